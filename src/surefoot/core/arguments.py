@@ -1,0 +1,44 @@
+"""Checks of scalar and array arguments, with messages that name the argument."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from surefoot.core.errors import InputError
+from surefoot.core.types import Floats
+
+
+def whole_number(name: str, value: Any, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    return int(value)
+
+
+def fraction(name: str, value: Any) -> float:
+    if not (_is_real(value) and 0 <= value <= 1):
+        raise InputError(f"{name} must be a number from 0 to 1, not {value!r}.")
+    return float(value)
+
+
+def positive_number(name: str, value: Any) -> float:
+    if not (_is_real(value) and 0 < value < math.inf):
+        raise InputError(f"{name} must be a finite number above 0, not {value!r}.")
+    return float(value)
+
+
+def float_array(name: str, value: Any) -> Floats:
+    try:
+        return np.asarray(value).astype(np.float64, casting=_casting(value), copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a rectangular array of real numbers: {error}") from None
+
+
+def _casting(value: Any) -> Any:
+    # Fractions and decimals arrive as objects; complex numbers and text must not pass.
+    return "unsafe" if np.asarray(value).dtype == object else "same_kind"
+
+
+def _is_real(value: Any) -> bool:
+    return isinstance(value, float | int | Real) and not isinstance(value, bool)

@@ -1,0 +1,121 @@
+"""Turn transition and reward arrays into a stage."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from surefoot.core.arguments import float_array
+from surefoot.core.errors import InputError
+from surefoot.core.rows import Rows, check_size, offsets, segment_numbers, unsigned
+from surefoot.core.stage import Stage
+from surefoot.core.types import Floats, Indices
+
+_LAYOUT = "P must have shape (states, actions, states), or be sparse (states * actions, states)"
+
+
+def is_sparse(array: Any) -> bool:
+    return hasattr(array, "tocsr")
+
+
+def transition_rows(P: Any, copy: bool) -> Rows:
+    """Unchecked rows, one for every state and action, with no rewards yet."""
+    if isinstance(P, list | tuple) and any(map(is_sparse, P)):
+        P = interleaved("P", P)
+    if not is_sparse(P):
+        P = float_array("P", P)
+    states, actions = _sizes(P.shape)
+    if is_sparse(P):
+        row_start, successor, probability = _sparse_entries(P, copy)
+    else:
+        row_start, successor, probability = _dense_entries(P.reshape(-1, states), copy)
+    pair_start = np.arange(0, states * actions + 1, actions, dtype=np.uint32)
+    return Rows(pair_start, row_start, successor, probability, np.zeros(states * actions), 0, True)
+
+
+def with_rewards(stage: Stage, R: Any, shape: tuple[int, int], sign: float) -> Stage:
+    """An unchecked stage that pays `R`: by state, by pair, or by transition."""
+    states, actions = shape
+    if isinstance(R, list | tuple) and any(map(is_sparse, R)):
+        R = interleaved("R", R)
+    R = R.tocsr() if is_sparse(R) else float_array("R", R)
+    rows = stage.rows
+    complete = rows.pair_count == states * actions
+    cell: Any = slice(None) if complete else rows.owners().astype(np.int64) * actions + stage.action
+
+    if R.shape in ((states, actions), (states * actions,), (states,)):
+        table = float_array("R", R.toarray()) if is_sparse(R) else R
+        flat = np.repeat(table, actions) if R.shape == (states,) else table.ravel()
+        return Stage(rows.paying(sign * flat[cell]), stage.action, None, stage.next_state)
+
+    if R.shape not in ((states, actions, states), (states * actions, states)):
+        hint = " It looks transposed." if R.shape == (actions, states) else ""
+        raise InputError(
+            f"R has shape {R.shape}, but there are {states} states and {actions} actions: R must "
+            f"have shape {shape}, ({states},), or that of P.{hint}"
+        )
+    cell = np.arange(states * actions)[cell]
+    R = R.reshape(states * actions, states)
+    reward = R[cell[segment_numbers(rows.row_start)], stage.next_state]
+    by_outcome = sign * float_array("R", reward).ravel()
+    # A pair with no outcomes is unavailable if its rewards say so, and otherwise an error.
+    by_pair = np.zeros(rows.pair_count)
+    if len(empty := np.flatnonzero(np.diff(rows.row_start) == 0)):
+        worst = (sign * R[cell[empty]]).min(axis=1)
+        by_pair[empty] = (worst.toarray() if is_sparse(worst) else worst).ravel()
+    return Stage(rows.paying(by_pair), stage.action, by_outcome, stage.next_state)
+
+
+def interleaved(name: str, matrices: Any) -> Any:
+    """One (states, states) matrix per action, as one array with the pairs in state order."""
+    parts = [part if is_sparse(part) else float_array(name, part) for part in matrices]
+    for action, part in enumerate(parts):
+        if part.ndim != 2 or part.shape != (parts[0].shape[0],) * 2:
+            raise InputError(
+                f"{name} for action {action} has shape {part.shape}; every action needs a "
+                "(states, states) matrix of the same size."
+            )
+    if not parts:
+        raise InputError(f"{name} holds no matrices.")
+    if not any(map(is_sparse, parts)):
+        return np.stack(parts, axis=1)
+    from scipy import sparse
+
+    stacked = sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
+    return stacked[np.arange(stacked.shape[0]).reshape(len(parts), -1).T.ravel()]
+
+
+def _sizes(shape: tuple[int, ...]) -> tuple[int, int]:
+    if 0 not in shape:
+        if len(shape) == 3 and shape[0] == shape[2]:
+            return shape[0], shape[1]
+        if len(shape) == 2 and shape[0] % shape[1] == 0:
+            return shape[1], shape[0] // shape[1]
+    by_action = len(shape) == 3 and shape[1] == shape[2]
+    hint = " For one matrix per action, use MDP.from_action_matrices." if by_action else ""
+    raise InputError(f"{_LAYOUT}, not {shape}.{hint}")
+
+
+def _sparse_entries(P: Any, copy: bool) -> tuple[Indices, Indices, Floats]:
+    check_size(P.nnz)
+    matrix = P.reshape(-1, P.shape[-1]).tocsr() if P.ndim == 3 else P.tocsr()
+    if matrix is P and (copy or not matrix.has_canonical_format):
+        matrix = matrix.copy()
+    matrix.sum_duplicates()
+    successor = unsigned(matrix.indices)
+    if successor.max(initial=0) >= matrix.shape[1]:  # SciPy does not check this
+        raise InputError(f"P names next state {successor.max()}, but has {P.shape[-1]} states.")
+    arrays = unsigned(matrix.indptr), successor, float_array("P", matrix.data)
+    row_start, successor, probability = (np.require(a, requirements="CW") for a in arrays)
+    return row_start, successor, probability
+
+
+def _dense_entries(P: Floats, copy: bool) -> tuple[Indices, Indices, Floats]:
+    pairs, states = P.shape
+    every_state = np.broadcast_to(np.arange(states, dtype=np.uint32), P.shape)
+    if P.min() > 0:
+        probability = P.flatten() if copy else np.require(P.ravel(), requirements="W")
+        return offsets(np.full(pairs, states)), every_state.flatten(), probability
+    possible = P != 0
+    return offsets(np.count_nonzero(possible, axis=1)), every_state[possible], P[possible]

@@ -1,0 +1,174 @@
+"""The user's names for states and actions, stored by column."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from surefoot.core.errors import InputError, UnknownLabelError
+from surefoot.core.types import Array, Indices, Label
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MISSING = -1
+
+
+class Labels:
+    """An ordered set of labels: plain values, or tuples whose components have names.
+
+    Without `columns` the labels are 0, 1, 2, ..., and take no memory.
+    """
+
+    def __init__(
+        self, count: int, columns: Sequence[Array] = (), components: Sequence[str] = ()
+    ) -> None:
+        self._count = count
+        self._columns = tuple(columns)
+        self.components = tuple(components)
+
+    @classmethod
+    def of(cls, labels: Iterable[Label], components: Sequence[str] | None = None) -> Labels:
+        """Labels from Python values. Tuples of one length become components."""
+        values: list[Any] = labels.tolist() if isinstance(labels, np.ndarray) else list(labels)
+        widths = {len(value) if isinstance(value, tuple) else 0 for value in values}
+        width = widths.pop() if len(widths) == 1 else 0
+        if components is not None and not len(set(components)) == len(components) == width:
+            raise InputError(
+                f"components={list(components)} must give one distinct name to each part of a "
+                "state, and every state must be a tuple of that length."
+            )
+        if not width:
+            return cls(len(values), [_column(values)])
+        names = components or getattr(values[0], "_fields", [str(i) for i in range(width)])
+        return cls(len(values), [_column(part) for part in zip(*values, strict=True)], names)
+
+    @classmethod
+    def given(cls, kind: str, labels: Labels | Iterable[Label] | None, count: int) -> Labels:
+        """The labels that a user passed for `count` states or actions, checked."""
+        if labels is None:
+            return cls(count)
+        if not isinstance(labels, Labels):
+            labels = cls.of(labels)
+            labels.require_distinct(kind)
+        if len(labels) != count:
+            raise InputError(f"There are {count} {kind}s, but {len(labels)} {kind} labels.")
+        return labels
+
+    @property
+    def numbered(self) -> bool:
+        return not self._columns
+
+    @property
+    def columns(self) -> tuple[Array, ...]:
+        return self._columns or (np.arange(self._count),)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Any]:
+        parts = [column.tolist() for column in self.columns]
+        return zip(*parts, strict=True) if self.components else iter(parts[0])
+
+    def __getitem__(self, index: int | np.integer[Any]) -> Any:
+        if self.numbered:
+            return range(self._count)[index]
+        parts = tuple(column.item(int(index)) for column in self._columns)
+        return parts if self.components else parts[0]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Labels):
+            return list(self) == other
+        if self is other or (self.numbered and other.numbered):
+            return len(self) == len(other)
+        return len(self.components) == len(other.components) and all(
+            map(np.array_equal, self.columns, other.columns)
+        )
+
+    def __repr__(self) -> str:
+        return f"Labels({self.preview(np.arange(min(len(self), 7)), of=len(self))})"
+
+    def preview(self, indices: Indices, of: int | None = None) -> str:
+        """A few of the labels at `indices`, for a message."""
+        shown = ", ".join(repr(self[index]) for index in indices[:6])
+        rest = (len(indices) if of is None else of) - 6
+        return f"{shown} and {rest:,} more" if rest > 0 else shown
+
+    def find(self, label: Any) -> int:
+        """The position of a label, or MISSING. A label also answers to its text: 7 to "7"."""
+        if isinstance(label, np.ndarray | np.generic):
+            label = label.tolist()
+        if isinstance(label, Mapping) and self.components:
+            label = [label.get(name) for name in self.components]
+        if isinstance(label, list):
+            label = tuple(label)
+        if self.numbered and isinstance(label, int):
+            return int(label) if 0 <= label < self._count else MISSING
+        try:
+            return self._positions[label]
+        except (KeyError, TypeError):
+            return self._positions_by_text.get(str(label), MISSING)
+
+    def index(self, label: Any, kind: str = "state") -> int:
+        position = self.find(label)
+        if position == MISSING:
+            known = self.preview(np.arange(min(len(self), 6)), of=len(self))
+            raise UnknownLabelError(f"There is no {kind} {label!r}. The {kind}s are {known}.")
+        return position
+
+    def find_all(self, labels: Labels) -> Indices:
+        """The position here of each of `labels`, or MISSING."""
+        if self == labels:
+            return np.arange(len(self))
+        return np.fromiter(map(self.find, labels), np.int64, len(labels))
+
+    def require_distinct(self, kind: str) -> None:
+        try:
+            repeated = [label for i, label in enumerate(self) if self._positions[label] != i]
+        except TypeError as error:
+            raise InputError(f"Each {kind} label must be hashable: {error}.") from None
+        if repeated:
+            raise InputError(f"The {kind} {repeated[0]!r} is listed twice.")
+
+    def headers(self, name: str) -> list[str]:
+        """The table columns that hold these labels: `state`, or `state_x` and `state_y`."""
+        return [f"{name}_{part}" for part in self.components] or [name]
+
+    def to_series(self, name: str, indices: Indices | None = None) -> list[pl.Series]:
+        """Table columns of the labels at `indices`, with null at MISSING."""
+        import polars as pl
+
+        series = [
+            pl.Series(header, list(map(str, column)), pl.String)
+            if column.dtype == object
+            else pl.Series(header, column)
+            for header, column in zip(self.headers(name), self.columns, strict=True)
+        ]
+        if indices is None:
+            return series
+        picks = pl.Series(indices)
+        if (indices == MISSING).any():
+            picks = picks.replace(MISSING, None)
+        return [column.gather(picks) for column in series]
+
+    @cached_property
+    def _positions(self) -> dict[Label, int]:
+        return dict(zip(self, range(self._count), strict=True))
+
+    @cached_property
+    def _positions_by_text(self) -> dict[str, int]:
+        return dict(zip(map(str, self), range(self._count), strict=True))
+
+
+def _column(values: Sequence[Any]) -> Array:
+    """A numeric array where the values are all of one numeric kind, else an array of objects."""
+    kinds = {np.dtype(kind).kind for kind in set(map(type, values))}
+    if kinds == {"b"} or (kinds and kinds <= {"i", "u", "f"}):
+        numbers = np.array(values)
+        if numbers.tolist() == list(values):  # not so for integers too large to hold exactly
+            return numbers
+    plain = (value.item() if isinstance(value, np.generic) else value for value in values)
+    return np.fromiter(plain, object, len(values))

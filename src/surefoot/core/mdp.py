@@ -1,0 +1,224 @@
+"""A finite Markov decision process.
+
+In each state the agent picks one of the actions available there. An outcome is then drawn: it
+pays a reward, names the next state, and may end the episode. How rewards add up is not part of
+the model; it is chosen when the model is solved.
+"""
+
+from __future__ import annotations
+
+import copy as copying
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from surefoot.core import arrays
+from surefoot.core.arguments import float_array
+from surefoot.core.errors import InputError
+from surefoot.core.labels import MISSING, Labels
+from surefoot.core.outcomes import Outcomes, stages_from, with_common_sink
+from surefoot.core.rows import segment_numbers
+from surefoot.core.stage import SUM_TOLERANCE, Naming, PrintedRounding, Stage, checked_stage
+from surefoot.core.types import Floats, Label, Mask
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class MDP:
+    """A model, from arrays. See also `read_model`, `from_function` and `from_gymnasium`.
+
+    Args:
+        P: Transition probabilities, of shape (S, A, S), or sparse of shape (S * A, S).
+        R: Rewards, of shape (S, A), (S,) or that of `P`. -inf marks an unavailable action.
+        start: The first state, a mapping from states to probabilities, or S probabilities.
+        states: Labels for the states; 0 to S - 1 by default. Tuples give states components.
+        actions: Labels for the actions.
+        minimize: Treat `R` as costs. Then +inf marks an unavailable action.
+        copy: With False, share the memory of `P` where possible. It must then stay unchanged.
+    """
+
+    states: Labels
+    actions: Labels
+    stages: tuple[Stage, ...]  # one, or one per step
+    stationary: bool
+    start: Floats | None
+    minimize: bool
+    notes: tuple[str, ...]  # what the user should know about how the model was read
+
+    def __init__(
+        self,
+        P: Any,
+        R: Any,
+        start: Any = None,
+        *,
+        states: Iterable[Label] | None = None,
+        actions: Iterable[Label] | None = None,
+        minimize: bool = False,
+        copy: bool = True,
+    ) -> None:
+        rows = arrays.transition_rows(P, copy)
+        shape = rows.state_count, rows.pair_count // rows.state_count
+        naming = Naming(
+            Labels.given("state", states, shape[0]),
+            Labels.given("action", actions, shape[1]),
+            minimize,
+        )
+        action = np.tile(np.arange(shape[1], dtype=np.int32), shape[0])
+        draft = Stage(rows, action, None, rows.successor)
+        notes: list[str] = []
+        stage = checked_stage(arrays.with_rewards(draft, R, shape, naming.sign), naming, notes)
+        self._fill([stage], naming, start, notes, stationary=True)
+
+    @classmethod
+    def from_action_matrices(cls, P: Any, R: Any, start: Any = None, **options: Any) -> MDP:
+        """A model in pymdptoolbox's layout, where `P[a]` is action a's (S, S) matrix.
+
+        `R` has shape (S, A) or (S,), or is one (S, S) matrix per action.
+        """
+        by_action = not arrays.is_sparse(R) and np.iterable(R) and np.ndim(next(iter(R), 0)) == 2
+        R = arrays.interleaved("R", R) if by_action else R
+        return cls(arrays.interleaved("P", P), R, start, **{**options, "copy": False})
+
+    @classmethod
+    def from_steps(cls, models: Sequence[MDP]) -> MDP:
+        """A model that follows `models[t]` at step t, and starts as `models[0]` does."""
+        if not models:
+            raise InputError("from_steps needs at least one model.")
+        first = models[0]
+        for step, model in enumerate(models):
+            if not model.stationary or model.naming != first.naming:
+                raise InputError(
+                    f"The model for step {step} must be stationary, and have the states, the "
+                    "actions and the `minimize` of the model for step 0."
+                )
+        stages = with_common_sink([model.stages[0] for model in models])
+        notes = list(dict.fromkeys(note for model in models for note in model.notes))
+        return cls.__new__(cls)._fill(stages, first.naming, first.start, notes, stationary=False)
+
+    @classmethod
+    def from_outcomes(
+        cls,
+        outcomes: Outcomes,
+        naming: Naming,
+        start: Any = None,
+        notes: Iterable[str] = (),
+        printed: PrintedRounding | None = None,
+    ) -> MDP:
+        """The constructor that readers share."""
+        notes = list(notes)
+        stages = stages_from(outcomes, naming, notes, printed)
+        return cls.__new__(cls)._fill(stages, naming, start, notes, outcomes.step is None)
+
+    def _fill(
+        self, stages: list[Stage], naming: Naming, start: Any, notes: list[str], stationary: bool
+    ) -> MDP:
+        self.states, self.actions, self.minimize = naming.states, naming.actions, naming.minimize
+        self.stages, self.stationary, self.notes = tuple(stages), stationary, tuple(notes)
+        self.start = start_distribution(start, self.states)
+        return self
+
+    @property
+    def naming(self) -> Naming:
+        return Naming(self.states, self.actions, self.minimize)
+
+    @property
+    def terminal(self) -> Mask:
+        """Which states have no action at any step."""
+        acting = np.logical_or.reduce([stage.rows.acting for stage in self.stages])
+        return np.logical_not(acting[: len(self.states)])
+
+    @property
+    def transition_count(self) -> int:
+        return sum(len(stage.rows.successor) for stage in self.stages)
+
+    def stage(self, step: int) -> Stage:
+        return self.stages[0 if self.stationary else step]
+
+    def with_start(self, start: Any) -> MDP:
+        """The same model with another start."""
+        model = copying.copy(self)
+        model.start = start_distribution(start, self.states)
+        return model
+
+    def with_rewards(self, R: Any) -> MDP:
+        """The same transitions, not copied, paying `R` (shaped as for `MDP`) at every step."""
+        model, shape = copying.copy(self), (len(self.states), len(self.actions))
+        model.stages = tuple(
+            checked_stage(arrays.with_rewards(stage, R, shape, self.naming.sign), self.naming, [])
+            for stage in self.stages
+        )
+        return model
+
+    def to_frame(self) -> pl.DataFrame:
+        """The model as a table with one row per outcome, which `read_model` reads back."""
+        import polars as pl
+
+        frames = [self._stage_frame(step) for step in range(len(self.stages))]
+        # A row that holds only a state keeps one that nothing else would mention.
+        unlisted = self.terminal
+        for stage in self.stages:
+            unlisted[stage.next_state] = False
+        if self.start is not None:
+            unlisted |= self.terminal & (self.start > 0)
+        if unlisted.any():
+            frames.append(pl.DataFrame(self._state_columns(np.flatnonzero(unlisted))))
+        frame = pl.concat(frames, how="diagonal")
+        last = [] if self.start is None else ["start_probability"]
+        return frame.select(pl.exclude(last), *last)
+
+    def _stage_frame(self, step: int) -> pl.DataFrame:
+        import polars as pl
+
+        stage, rows = self.stages[step], self.stages[step].rows
+        pair = segment_numbers(rows.row_start)
+        columns = [] if self.stationary else [pl.Series("step", np.full(len(pair), step))]
+        columns += self._state_columns(rows.owners()[pair])
+        columns += self.actions.to_series("action", stage.action[pair])
+        columns += self.states.to_series("next_state", stage.next_state.view(np.int32))
+        columns.append(pl.Series("probability", rows.probability.copy()))
+        payoff = self.naming.sign * stage.outcome_rewards() + 0.0  # adding 0 turns -0 into 0
+        columns.append(pl.Series(self.naming.payoff, payoff))
+        if rows.state_count > len(self.states):
+            columns.append(pl.Series("terminated", rows.successor == len(self.states)))
+        return pl.DataFrame(columns)
+
+    def _state_columns(self, states: Any) -> list[pl.Series]:
+        import polars as pl
+
+        start = [] if self.start is None else [pl.Series("start_probability", self.start[states])]
+        return self.states.to_series("state", states) + start
+
+    def __repr__(self) -> str:
+        steps = "" if self.stationary else f", {len(self.stages):,} steps"
+        return (
+            f"MDP({len(self.states):,} states, {len(self.actions):,} actions, "
+            f"{self.transition_count:,} transitions{steps}{', in costs' * self.minimize})"
+        )
+
+
+def start_distribution(start: Any, states: Labels) -> Floats | None:
+    """Probabilities in state order, from a state, a mapping or an array."""
+    if start is None:
+        return None
+    is_array = isinstance(start, list) or (isinstance(start, np.ndarray) and start.ndim > 0)
+    if is_array:
+        weights = float_array("start", start)
+        if weights.shape != (len(states),):
+            raise InputError(
+                f"start has shape {weights.shape}; give one probability for each of the "
+                f"{len(states)} states, a single state, or a mapping from states to probabilities."
+            )
+    else:
+        is_table = isinstance(start, Mapping) and states.find(start) == MISSING
+        table = start.items() if is_table else [(start, 1.0)]
+        weights = np.zeros(len(states))
+        for state, probability in table:
+            weights[states.index(state, "start state")] += float_array("start", probability)
+    if (wrong := ~(weights >= 0)).any():
+        first = wrong.argmax()
+        raise InputError(f"The start probability of state {states[first]!r} is {weights[first]}.")
+    if abs(weights.sum() - 1) > SUM_TOLERANCE:
+        raise InputError(f"The start probabilities sum to {weights.sum():.8g}, not 1.")
+    return weights / float(weights.sum())

@@ -1,0 +1,122 @@
+"""Turn a flat list of outcomes, in any order, into stages."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from surefoot.core.errors import InputError
+from surefoot.core.rows import Rows, check_size, offsets, segment_numbers
+from surefoot.core.stage import Naming, PrintedRounding, Stage, checked_stage
+from surefoot.core.types import Array, Floats, Indices, Mask
+
+
+class Outcomes(NamedTuple):
+    """One entry per outcome. States and actions are positions among their labels."""
+
+    state: Indices
+    action: Indices
+    next_state: Indices
+    probability: Floats
+    reward: Floats  # in the user's sign
+    terminated: Mask
+    step: Indices | None = None
+
+
+def stages_from(
+    outcomes: Outcomes, naming: Naming, notes: list[str], printed: PrintedRounding | None = None
+) -> list[Stage]:
+    """One stage, or one for each step if the outcomes name steps."""
+    check_size(len(outcomes.state))
+    if not len(outcomes.state):
+        raise InputError("The model has no transitions.")
+    if outcomes.step is None:
+        return [_stage(outcomes, slice(None), naming, notes, printed)]
+    order = np.argsort(outcomes.step, kind="stable")
+    groups = np.split(order, _run_starts(outcomes.step[order])[1:-1])
+    stages = []
+    for step, group in enumerate(groups):
+        if outcomes.step[group[0]] != step:
+            raise InputError(f"The model has nothing for step {step}. Steps run 0, 1, 2, ...")
+        stages.append(_stage(outcomes, group, naming._replace(step=step), notes, printed))
+    return with_common_sink(stages)
+
+
+def with_common_sink(stages: list[Stage]) -> list[Stage]:
+    """Give every stage the sink if any has it, so that all share one array of values."""
+    count = max(stage.rows.state_count for stage in stages)
+
+    def padded(rows: Rows) -> Rows:
+        return rows._replace(pair_start=np.append(rows.pair_start, rows.pair_start[-1]))
+
+    return [
+        stage if stage.rows.state_count == count else replace(stage, rows=padded(stage.rows))
+        for stage in stages
+    ]
+
+
+def _stage(
+    outcomes: Outcomes,
+    part: slice | Indices,
+    naming: Naming,
+    notes: list[str],
+    printed: PrintedRounding | None,
+) -> Stage:
+    sink, action_count = len(naming.states), len(naming.actions)
+    terminated = outcomes.terminated[part]
+    has_endings = bool(terminated.any())
+    successor = np.where(terminated, sink, outcomes.next_state[part]).astype(np.uint32)
+    cell = outcomes.state[part].astype(np.int64) * action_count + outcomes.action[part]
+
+    if sink * action_count * (sink + 1) < 2**63:  # one key sorts several times faster than two
+        order = np.argsort(cell * (sink + 1) + successor, kind="stable")
+    else:
+        order = np.lexsort((successor, cell))
+    cell, successor = cell[order], successor[order]
+    source = order if isinstance(part, slice) else part[order]
+    row_start = _run_starts(cell)
+    owner, action = np.divmod(cell[row_start[:-1]], action_count)
+
+    rows = Rows(
+        pair_start=offsets(np.bincount(owner, minlength=sink + has_endings)),
+        row_start=row_start,
+        successor=successor,
+        probability=outcomes.probability[source],
+        reward=np.zeros(len(owner)),
+        longest=0,
+        distinct=False,
+    )
+    next_state = outcomes.next_state[source].astype(np.uint32) if has_endings else successor
+    draft = Stage(rows, action.astype(np.int32), naming.sign * outcomes.reward[source], next_state)
+    in_draft_order = printed and (lambda positions: printed(source[positions]))
+    return _compact(checked_stage(draft, naming, notes, in_draft_order))
+
+
+def _compact(stage: Stage) -> Stage:
+    """Merge neighbouring outcomes that are identical, and keep a reward per pair if that will do."""
+    rows, next_state, reward = stage.rows, stage.next_state, stage.outcome_rewards()
+    continues_row = np.diff(segment_numbers(rows.row_start)) == 0
+    repeats = continues_row & (rows.successor[1:] == rows.successor[:-1])
+    same_reward = reward[1:] == reward[:-1]
+    identical = repeats & same_reward & (next_state[1:] == next_state[:-1])
+    if identical.any():
+        keep = np.append(True, ~identical)
+        successor = rows.successor[keep]
+        next_state = successor if next_state is rows.successor else next_state[keep]
+        reward = reward[keep]
+        rows = rows._replace(
+            row_start=offsets(keep)[rows.row_start],
+            successor=successor,
+            probability=np.add.reduceat(rows.probability, np.flatnonzero(keep)),
+        )
+    rows = rows._replace(distinct=bool((repeats == identical).all()))
+    if (same_reward | ~continues_row).all():
+        return Stage(rows.paying(reward[rows.row_start[:-1]]), stage.action, None, next_state)
+    return Stage(rows, stage.action, reward, next_state)
+
+
+def _run_starts(keys: Array) -> Indices:
+    """Offsets of the runs of equal keys."""
+    return np.flatnonzero(np.concatenate(([True], keys[1:] != keys[:-1], [True]))).astype(np.uint32)

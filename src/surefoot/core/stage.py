@@ -1,0 +1,213 @@
+"""One step's dynamics, checked: the rows that solvers read, and what describes them to users."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from surefoot.core.errors import InputError
+from surefoot.core.labels import Labels
+from surefoot.core.rows import NO_PAIR, Rows, offsets, segment_of, weighted_means
+from surefoot.core.types import UNIT_ROUNDOFF, Floats, Indices, Mask
+
+SUM_TOLERANCE = 1e-6  # covers probabilities held in single precision
+MOST_PRINTED_ROUNDING = 0.011  # 0.33 three times passes
+LARGEST_REWARD = 1e150  # values and their squares must stay finite
+
+# For the outcomes at given positions, how far printing may have rounded their probabilities.
+PrintedRounding = Callable[[Indices], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """Rewards here are to be maximised: a model in costs holds their negatives.
+
+    Where a model has endings, `rows` has one terminal state more than the model, the sink, and
+    it is the successor of every outcome that ends the episode.
+    """
+
+    rows: Rows
+    action: Indices  # of each pair, rising within a state
+    outcome_reward: Floats | None  # None where each outcome pays its pair's reward
+    next_state: Indices  # as the user gave it, also for outcomes that end the episode
+
+    def outcome_rewards(self) -> Floats:
+        if self.outcome_reward is None:
+            return np.repeat(self.rows.reward, np.diff(self.rows.row_start))
+        return self.outcome_reward
+
+    def actions_of(self, pairs: Indices) -> Indices:
+        """Each pair's action, keeping NO_PAIR as it is."""
+        if not len(self.action):
+            return pairs
+        actions = self.action.take(pairs)
+        actions[pairs == NO_PAIR] = NO_PAIR
+        return actions
+
+    def pairs_of(self, states: Indices, actions: Indices) -> Indices:
+        """The pair of each state and action, or NO_PAIR where the action is not available."""
+        width = max(int(self.action.max(initial=0)), int(actions.max(initial=0))) + 1
+        keys = np.append(self.rows.owners().astype(np.int64) * width + self.action, -1)
+        wanted = states.astype(np.int64) * width + actions
+        found = np.searchsorted(keys[:-1], wanted)
+        return np.where(keys[found] == wanted, found, NO_PAIR)
+
+
+class Naming(NamedTuple):
+    """What a message needs in order to speak in the user's terms."""
+
+    states: Labels
+    actions: Labels
+    minimize: bool
+    step: int | None = None
+
+    @property
+    def sign(self) -> float:
+        return -1.0 if self.minimize else 1.0
+
+    @property
+    def payoff(self) -> str:
+        return "cost" if self.minimize else "reward"
+
+    def state(self, state: int) -> str:
+        at = "" if self.step is None else f" at step {self.step}"
+        return f"state {self.states[state]!r}{at}"
+
+    def pair(self, state: int, action: int) -> str:
+        return f"{self.state(state)}, action {self.actions[action]!r}"
+
+
+def checked_stage(
+    draft: Stage, naming: Naming, notes: list[str], printed: PrintedRounding | None = None
+) -> Stage:
+    """Check a stage as it came from the user, and make it keep the promises of `Rows`.
+
+    Zero probabilities and unavailable pairs are dropped, sums that are off by rounding are
+    rescaled (with a line in `notes`), and mean rewards are filled in. The draft's arrays are
+    never written to.
+    """
+
+    def name(pair: int) -> str:
+        return naming.pair(segment_of(draft.rows.pair_start, pair), int(draft.action[pair]))
+
+    rows = draft.rows
+    available = _available_pairs(draft, naming, name)
+    probability = _normalised(rows, available, name, notes, printed)
+    stage = Stage(
+        rows._replace(probability=probability), draft.action, draft.outcome_reward, draft.next_state
+    )
+    if not available.all() or probability.min(initial=1) == 0:
+        stage = _without_impossible(stage, available)
+    rows = stage.rows._replace(longest=int(np.diff(stage.rows.row_start).max(initial=0)))
+    if stage.outcome_reward is not None:
+        rows = rows.paying(weighted_means(rows.probability, stage.outcome_reward, rows.row_start))
+    return Stage(rows, stage.action, stage.outcome_reward, stage.next_state)
+
+
+def _available_pairs(draft: Stage, naming: Naming, name: Callable[[int], str]) -> Mask:
+    rows, by_outcome = draft.rows, draft.outcome_reward is not None
+    reward = rows.reward if draft.outcome_reward is None else draft.outcome_reward
+    available = rows.reward != -np.inf
+    usual = reward.min(initial=0) >= -LARGEST_REWARD and reward.max(initial=0) <= LARGEST_REWARD
+    if usual and available.all():
+        return available
+
+    odd = np.flatnonzero(~(np.abs(reward) <= LARGEST_REWARD))
+    pairs = np.searchsorted(rows.row_start, odd, side="right") - 1 if by_outcome else odd
+    if by_outcome:  # what cannot happen may pay anything, unless nothing else can happen
+        possible = (rows.probability[odd] != 0) | (_row_sums(rows)[pairs] == 0)
+        odd, pairs = odd[possible], pairs[possible]
+    barred = f"{-np.inf * naming.sign}"
+    if (wrong := reward[odd] != -np.inf).any():
+        first = wrong.argmax()
+        raise InputError(
+            f"The {naming.payoff} of {name(pairs[first])} is {naming.sign * reward[odd[first]]}. "
+            f"Give a number of size at most {LARGEST_REWARD:g}, or {barred} to mark the action "
+            "as unavailable."
+        )
+    available[pairs] = False
+    stuck = rows.acting & (np.diff(offsets(available)[rows.pair_start]) == 0)
+    if stuck.any():
+        raise InputError(
+            f"Every action of {naming.state(int(stuck.argmax()))} has {naming.payoff} {barred}, "
+            f"so none is available. Give one of them a finite {naming.payoff}."
+        )
+    return available
+
+
+def _normalised(
+    rows: Rows,
+    available: Mask,
+    name: Callable[[int], str],
+    notes: list[str],
+    printed: PrintedRounding | None,
+) -> Floats:
+    probability, lengths = rows.probability, np.diff(rows.row_start)
+    if not probability.min(initial=0) >= 0:
+        probability = np.where(np.repeat(available, lengths), probability, 0)
+        if (wrong := ~(probability >= 0)).any():
+            raise InputError(
+                f"A probability of {name(segment_of(rows.row_start, wrong.argmax()))} is "
+                f"{probability[wrong.argmax()]}. Probabilities must lie between 0 and 1."
+            )
+    sums = np.where(available, _row_sums(rows._replace(probability=probability)), 1)
+    error = np.abs(sums - 1)
+    if (error <= lengths * UNIT_ROUNDOFF).all():
+        return probability
+
+    if (off := error > SUM_TOLERANCE).any():
+        allowed = np.zeros(len(sums))
+        if printed is not None:
+            outcomes = np.flatnonzero(np.repeat(off, lengths))
+            allowed[off] = np.add.reduceat(printed(outcomes), offsets(lengths[off])[:-1])
+        wrong = error > np.minimum(allowed, MOST_PRINTED_ROUNDING) + SUM_TOLERANCE
+        if wrong.any():
+            first = int(wrong.argmax())
+            raise InputError(_wrong_sum(name(first), sums[first], int(wrong.sum())))
+    if (count := int((error > 1e-12).sum())) > 0:
+        worst = int(error.argmax())
+        notes.append(
+            f"Rescaled the rounded probabilities of {count:,} state-action pair(s) to sum to 1. "
+            f"Furthest off was {name(worst)}, at {sums[worst]:.12g}."
+        )
+    divisor = np.repeat(sums, lengths)
+    return np.divide(probability, divisor, out=divisor)
+
+
+def _wrong_sum(pair: str, total: float, count: int) -> str:
+    message = f"The probabilities of {pair} sum to {total:.8g}, not 1."
+    if total == 0:
+        message += " To mark an action as unavailable, give it reward -inf (or cost inf)."
+    elif abs(total - 2) < MOST_PRINTED_ROUNDING:
+        message += " Is the pair listed twice?"
+    elif abs(total - 100) < 1:
+        message += " Write percentages with a % sign."
+    return message + (f" {count - 1:,} more pair(s) are also off." if count > 1 else "")
+
+
+def _row_sums(rows: Rows) -> Floats:
+    filled = rows.row_start[1:] > rows.row_start[:-1]
+    sums = np.zeros(rows.pair_count)
+    sums[filled] = np.add.reduceat(rows.probability, rows.row_start[:-1][filled])
+    return sums
+
+
+def _without_impossible(stage: Stage, available: Mask) -> Stage:
+    rows = stage.rows
+    keep = np.repeat(available, np.diff(rows.row_start)) & (rows.probability > 0)
+    successor = rows.successor[keep]
+    return Stage(
+        rows._replace(
+            pair_start=offsets(available)[rows.pair_start],
+            row_start=offsets(np.diff(offsets(keep)[rows.row_start])[available]),
+            successor=successor,
+            probability=rows.probability[keep],
+            reward=rows.reward[available],
+        ),
+        stage.action[available],
+        None if stage.outcome_reward is None else stage.outcome_reward[keep],
+        successor if stage.next_state is rows.successor else stage.next_state[keep],
+    )
