@@ -11,6 +11,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reassociation lets long rows vectorise. The other fast-math flags break infinities or slow it.
 OPTIONS = {"fastmath": {"reassoc"}, "error_model": "numpy"}
+# Helpers allocate nothing. Without `_nrt=False`, each call would count references atomically.
+INLINE_OPTIONS = {**OPTIONS, "forceinline": True, "_nrt": False}
 
 # Numba checks only a kernel's own file for changes, but kernels inline code from these.
 _PACKAGE = Path(__file__).parents[1]
@@ -30,4 +32,4 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a helper into the kernels that call it."""
-    return cast(Function, numba.extending.register_jitable(forceinline=True, **OPTIONS)(function))
+    return cast(Function, numba.extending.register_jitable(**INLINE_OPTIONS)(function))

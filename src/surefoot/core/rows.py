@@ -73,12 +73,6 @@ class Rows(NamedTuple):
             reward=self.reward[keep],
         )
 
-    def best_per_state(self, per_pair: Floats) -> Floats:
-        """The largest entry among each state's pairs; 0 for a terminal state."""
-        acting, best = self.acting, np.zeros(self.state_count)
-        best[acting] = np.maximum.reduceat(per_pair, self.pair_start[:-1][acting])
-        return best
-
 
 def rows_from_matrix(matrix: Any, owners: Indices, reward: Floats, merged_terms: int) -> Rows:
     """Rows of a sparse (pairs, states) matrix, each of whose entries adds up `merged_terms`."""

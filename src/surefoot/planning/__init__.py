@@ -1,0 +1,1 @@
+"""Solvers for known models, and the bounds that certify what they find."""

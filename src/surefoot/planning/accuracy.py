@@ -1,0 +1,52 @@
+"""How close the bounds must come."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from surefoot.bellman.sweeps import best_pairs
+from surefoot.core.rows import Rows
+from surefoot.core.types import Floats
+from surefoot.planning.effort import Effort
+from surefoot.planning.solution import Solution, Solver
+
+# No bounds tell a value of 0 from a tiny one, so a typical value counts as at least this share
+# of the largest reward that a state is sure of.
+LEAST_TYPICAL = 1e-20
+
+
+class Accuracy(NamedTuple):
+    """An absolute `epsilon`, or else a `tolerance` relative to the typical value."""
+
+    epsilon: float | None
+    tolerance: float
+    start: Floats | None
+
+    def reach(self, solver: Solver, rows: Rows, effort: Effort) -> tuple[Solution, float]:
+        """Run the solver until it is accurate enough. Also returns the gap that was called for."""
+        if self.epsilon is not None:
+            return solver.within(self.epsilon), self.epsilon
+        scale = float(np.abs(best_pairs(rows, rows.reward)[0]).max()) or 1.0
+        epsilon = self.tolerance * scale
+        while True:
+            solution = solver.within(epsilon)
+            typical = max(self._typical(solution), LEAST_TYPICAL * scale)
+            wanted, gap = self.tolerance * typical, solution.gap
+            if min(gap, epsilon) <= wanted or effort.failure:
+                return solution, wanted
+            # Loose bounds understate the typical value, so approach it in stages.
+            epsilon = max(wanted / 2, 0 if gap > epsilon else gap * 1e-6)
+
+    def _typical(self, solution: Solution) -> float:
+        """No more than the smaller of the median |V*| and |V*| at the start, zeros aside."""
+        lower, upper = solution.lower, solution.upper
+        sizes = np.maximum(lower, -upper)[(lower != 0) | (upper != 0)]
+        if not len(sizes):
+            return 1.0
+        sizes.partition(middle := (len(sizes) - 1) // 2)
+        typical = sizes[middle]
+        if self.start is not None:
+            low, high = (np.sum(self.start * side[: len(self.start)]) for side in (lower, upper))
+            if low or high:
+                typical = min(typical, max(low, -high))
+        return float(typical)

@@ -1,0 +1,70 @@
+"""Which states can reach which, whatever the probabilities."""
+
+import numpy as np
+
+from surefoot.bellman.sweeps import outcomes_of, pairs_of
+from surefoot.core.compiled import kernel
+from surefoot.core.rows import NO_PAIR, Rows
+from surefoot.core.types import Indices, Mask
+
+UNREACHED = np.iinfo(np.int32).max
+
+
+def distances(rows: Rows, targets: Mask) -> Indices:
+    """The fewest steps in which each state might reach a target, or UNREACHED."""
+    return _distances(*sources(rows, rows.owners()), targets)
+
+
+@kernel
+def sources(rows: Rows, tag: Indices) -> tuple[Indices, Indices]:
+    """For each state, the tags of the pairs that can lead to it: offsets, and the tags."""
+    start = np.zeros(len(rows.pair_start) + 1, np.uint32)
+    for successor in rows.successor:
+        start[successor + 2] += 1
+    for state in range(2, len(start)):
+        start[state] += start[state - 1]
+    source = np.empty(len(rows.successor), np.uint32)
+    for pair in range(len(rows.reward)):
+        for i in outcomes_of(rows, pair):
+            source[start[rows.successor[i] + 1]] = tag[pair]
+            start[rows.successor[i] + 1] += 1
+    return start, source
+
+
+@kernel
+def _distances(start: Indices, source: Indices, targets: Mask) -> Indices:
+    distance, queue = np.empty(len(targets), np.int32), np.empty(len(targets), np.uint32)
+    queued = 0
+    for state in range(len(targets)):
+        distance[state] = 0 if targets[state] else UNREACHED
+        queue[queued] = state
+        queued += targets[state]
+    for head in range(len(targets)):
+        if head == queued:
+            break
+        state = queue[head]
+        for origin in source[start[state] : start[state + 1]]:
+            if distance[origin] == UNREACHED:
+                distance[origin], queue[queued] = distance[state] + 1, origin
+                queued += 1
+    return distance
+
+
+@kernel
+def steer(rows: Rows, distance: Indices) -> Indices:
+    """For each state, a pair that heads for the targets; NO_PAIR at them and out of their reach.
+
+    Each pair has a chance of coming a step closer, so a chain that stays within reach arrives
+    for certain. Among such pairs it is the one that comes closest on average.
+    """
+    choice = np.empty(len(distance), np.int32)
+    for state in range(len(distance)):
+        choice[state], least = NO_PAIR, np.inf
+        for pair in pairs_of(rows, state):
+            closer, mean = False, 0.0
+            for i in outcomes_of(rows, pair):
+                closer |= distance[rows.successor[i]] < distance[state]
+                mean += rows.probability[i] * distance[rows.successor[i]]
+            if closer and mean < least:
+                choice[state], least = pair, mean
+    return choice

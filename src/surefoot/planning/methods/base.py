@@ -1,0 +1,23 @@
+"""What a planning method is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+from surefoot.core.types import Floats
+from surefoot.planning.effort import Effort
+from surefoot.planning.iterate import Iterate
+
+# Transitions that compiled code reads in the time that one round of calls from Python takes.
+CALL_COST = 100_000
+
+
+class PlanningMethod(ABC):
+    """Immutable settings, and a way to improve the values of a discounted model.
+
+    Total and average reward reach the method as a short series of discounted models; see
+    `surefoot.planning.undiscounted`.
+    """
+
+    @abstractmethod
+    def steps(self, iterate: Iterate, effort: Effort) -> Iterator[Floats]:
+        """Yield better values for ever. `iterate` has been moved to each before the next."""
