@@ -1,0 +1,55 @@
+"""Surefoot turns a Markov decision process into a policy, with a certificate of how good it is."""
+
+from surefoot import methods, problems
+from surefoot.core.certificate import Certificate
+from surefoot.core.errors import (
+    InfiniteValueError,
+    InputError,
+    NotConvergedError,
+    SurefootError,
+    UnknownLabelError,
+)
+from surefoot.core.mdp import MDP
+from surefoot.core.policy import Policy
+from surefoot.formats.environments import from_gymnasium
+from surefoot.formats.functions import from_function
+from surefoot.formats.models import read_model, write_model
+from surefoot.formats.policies import read_policy
+from surefoot.formats.vectorized import from_vectorized
+from surefoot.formats.writing import write_table
+from surefoot.result import Result, load
+from surefoot.verbs.compare import Comparison, compare
+from surefoot.verbs.evaluate import evaluate
+from surefoot.verbs.occupancy import occupancy
+from surefoot.verbs.rollout import rollout
+from surefoot.verbs.solve import solve
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "MDP",
+    "Certificate",
+    "Comparison",
+    "InfiniteValueError",
+    "InputError",
+    "NotConvergedError",
+    "Policy",
+    "Result",
+    "SurefootError",
+    "UnknownLabelError",
+    "compare",
+    "evaluate",
+    "from_function",
+    "from_gymnasium",
+    "from_vectorized",
+    "load",
+    "methods",
+    "occupancy",
+    "problems",
+    "read_model",
+    "read_policy",
+    "rollout",
+    "solve",
+    "write_model",
+    "write_table",
+]

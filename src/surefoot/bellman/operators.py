@@ -61,7 +61,10 @@ def _expectation(operator: Expectation, rows: Rows, pair: Any, values: Floats) -
 
 @inline
 def row_mean(rows: Rows, pair: Any, values: Floats) -> float:
-    first, last = np.uint64(rows.row_start[pair]), np.uint64(rows.row_start[np.uint32(pair) + np.uint32(1)])
+    first, last = (
+        np.uint64(rows.row_start[pair]),
+        np.uint64(rows.row_start[np.uint32(pair) + np.uint32(1)]),
+    )
     total, one = 0.0, np.uint64(1)
     if last - first >= LONG_ROW and rows.distinct:
         lowest = np.uint64(rows.successor[first])

@@ -161,7 +161,9 @@ def q_values(operator: Operator, rows: Rows, values: Floats) -> Floats:
 
 
 @kernel
-def _q_sweep(operator: Operator, rows: Rows, values: Floats, q: Floats, first: int, last: int) -> None:
+def _q_sweep(
+    operator: Operator, rows: Rows, values: Floats, q: Floats, first: int, last: int
+) -> None:
     for pair in range(np.uint64(rows.pair_start[first]), np.uint64(rows.pair_start[last])):
         q[pair] = q_value(operator, rows, pair, values)
 

@@ -8,6 +8,9 @@ from surefoot.core.arguments import fraction, whole_number
 from surefoot.core.errors import InputError
 from surefoot.core.mdp import MDP
 
+MOST_STEPS = 1_000_000
+MOST_DECISIONS = 10_000_000_000  # a policy may need a byte for each state at each step
+
 
 class Criterion(NamedTuple):
     """Discounted, finite-horizon, total (discount 1 and no horizon) or average reward."""
@@ -31,6 +34,11 @@ class Criterion(NamedTuple):
                     f"at most {steps}."
                 )
             horizon = horizon or steps
+        if (horizon or 0) > min(MOST_STEPS, MOST_DECISIONS // len(mdp.states)):
+            raise InputError(
+                f"The horizon may be {MOST_STEPS:,} at most, and horizon times states "
+                f"{MOST_DECISIONS:,}. For a longer one, use a discount or the average per step."
+            )
         if discount is None and horizon is None and not average:
             raise InputError(
                 "Say how rewards add up: give a discount (such as 0.99, or 1 for the total until "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -66,6 +67,15 @@ class Labels:
     def columns(self) -> tuple[Array, ...]:
         return self._columns or (np.arange(self._count),)
 
+    def sorted(self) -> tuple[Labels, Indices]:
+        """Numeric labels in rising order and others as they are, and each one's new position."""
+        rank = np.arange(len(self), dtype=np.int32)
+        if any(column.dtype == object for column in self.columns):
+            return self, rank
+        order = np.lexsort(self.columns[::-1])
+        rank[order] = rank.copy()
+        return Labels(len(self), [column[order] for column in self.columns], self.components), rank
+
     def __len__(self) -> int:
         return self._count
 
@@ -89,13 +99,13 @@ class Labels:
         )
 
     def __repr__(self) -> str:
-        return f"Labels({self.preview(np.arange(min(len(self), 7)), of=len(self))})"
+        return f"Labels({self.preview()})"
 
-    def preview(self, indices: Indices, of: int | None = None) -> str:
-        """A few of the labels at `indices`, for a message."""
-        shown = ", ".join(repr(self[index]) for index in indices[:6])
-        rest = (len(indices) if of is None else of) - 6
-        return f"{shown} and {rest:,} more" if rest > 0 else shown
+    def preview(self, indices: Indices | None = None) -> str:
+        """The first few labels, or of those at `indices`, for a message."""
+        listed = range(len(self)) if indices is None else indices
+        shown = ", ".join(repr(self[index]) for index in listed[:6])
+        return f"{shown} and {len(listed) - 6:,} more" if len(listed) > 6 else shown
 
     def find(self, label: Any) -> int:
         """The position of a label, or MISSING. A label also answers to its text: 7 to "7"."""
@@ -110,13 +120,14 @@ class Labels:
         try:
             return self._positions[label]
         except (KeyError, TypeError):
-            return self._positions_by_text.get(str(label), MISSING)
+            return self._positions_by_text.get(as_text(label), MISSING)
 
     def index(self, label: Any, kind: str = "state") -> int:
         position = self.find(label)
         if position == MISSING:
-            known = self.preview(np.arange(min(len(self), 6)), of=len(self))
-            raise UnknownLabelError(f"There is no {kind} {label!r}. The {kind}s are {known}.")
+            raise UnknownLabelError(
+                f"There is no {kind} {label!r}. The {kind}s are {self.preview()}."
+            )
         return position
 
     def find_all(self, labels: Labels) -> Indices:
@@ -124,6 +135,15 @@ class Labels:
         if self == labels:
             return np.arange(len(self))
         return np.fromiter(map(self.find, labels), np.int64, len(labels))
+
+    def find_rows(self, frame: pl.DataFrame) -> Indices:
+        """The position of each row of a frame that has one column per component, or MISSING."""
+        frame = frame.rename(lambda header: f"_{header}")
+        distinct = frame.unique()
+        rows = distinct.rows() if self.components else distinct.to_series().to_list()
+        found = distinct.with_columns(position=np.fromiter(map(self.find, rows), np.int64))
+        joined = frame.join(found, frame.columns, "left", nulls_equal=True, maintain_order="left")
+        return joined["position"].to_numpy()
 
     def require_distinct(self, kind: str) -> None:
         try:
@@ -142,7 +162,7 @@ class Labels:
         import polars as pl
 
         series = [
-            pl.Series(header, list(map(str, column)), pl.String)
+            pl.Series(header, list(map(as_text, column)), pl.String)
             if column.dtype == object
             else pl.Series(header, column)
             for header, column in zip(self.headers(name), self.columns, strict=True)
@@ -160,7 +180,17 @@ class Labels:
 
     @cached_property
     def _positions_by_text(self) -> dict[str, int]:
-        return dict(zip(map(str, self), range(self._count), strict=True))
+        return dict(zip(map(as_text, self), range(self._count), strict=True))
+
+
+def as_text(label: Any) -> str:
+    """A label as tables, reports and JSON keys show it."""
+    return f"({', '.join(map(as_text, label))})" if isinstance(label, tuple) else str(label)
+
+
+def header_key(header: str) -> str:
+    """Headers match whatever their case, spaces and punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", header).casefold()))
 
 
 def _column(values: Sequence[Any]) -> Array:

@@ -136,6 +136,14 @@ class MDP:
     def stage(self, step: int) -> Stage:
         return self.stages[0 if self.stationary else step]
 
+    def first_states(self, start: Any = None) -> Floats:
+        """The distribution of `start`, else the model's, else uniform over the states that act."""
+        given = self.start if start is None else start_distribution(start, self.states)
+        if given is not None:
+            return given
+        acting = self.stages[0].rows.acting[: len(self.states)]
+        return acting / float(acting.sum())
+
     def with_start(self, start: Any) -> MDP:
         """The same model with another start."""
         model = copying.copy(self)
@@ -156,14 +164,15 @@ class MDP:
         import polars as pl
 
         frames = [self._stage_frame(step) for step in range(len(self.stages))]
-        # A row that holds only a state keeps one that nothing else would mention.
+        # A terminated row with no action keeps a state that nothing else would mention.
         unlisted = self.terminal
         for stage in self.stages:
             unlisted[stage.next_state] = False
         if self.start is not None:
             unlisted |= self.terminal & (self.start > 0)
         if unlisted.any():
-            frames.append(pl.DataFrame(self._state_columns(np.flatnonzero(unlisted))))
+            bare = pl.DataFrame(self._state_columns(np.flatnonzero(unlisted)))
+            frames.append(bare.with_columns(terminated=True))
         frame = pl.concat(frames, how="diagonal")
         last = [] if self.start is None else ["start_probability"]
         return frame.select(pl.exclude(last), *last)
@@ -203,22 +212,28 @@ def start_distribution(start: Any, states: Labels) -> Floats | None:
     if start is None:
         return None
     is_array = isinstance(start, list) or (isinstance(start, np.ndarray) and start.ndim > 0)
-    if is_array:
-        weights = float_array("start", start)
-        if weights.shape != (len(states),):
-            raise InputError(
-                f"start has shape {weights.shape}; give one probability for each of the "
-                f"{len(states)} states, a single state, or a mapping from states to probabilities."
-            )
-    else:
-        is_table = isinstance(start, Mapping) and states.find(start) == MISSING
-        table = start.items() if is_table else [(start, 1.0)]
-        weights = np.zeros(len(states))
-        for state, probability in table:
-            weights[states.index(state, "start state")] += float_array("start", probability)
+    is_mapping = isinstance(start, Mapping) and states.find(start) == MISSING
+    if not (is_array or is_mapping):
+        start = {states[states.index(start)]: 1.0}
+    weights = per_state("start", start, states)
     if (wrong := ~(weights >= 0)).any():
         first = wrong.argmax()
         raise InputError(f"The start probability of state {states[first]!r} is {weights[first]}.")
     if abs(weights.sum() - 1) > SUM_TOLERANCE:
         raise InputError(f"The start probabilities sum to {weights.sum():.8g}, not 1.")
     return weights / float(weights.sum())
+
+
+def per_state(name: str, numbers: Any, states: Labels) -> Floats:
+    """An array in state order, from an array, or from a mapping in which absent states have 0."""
+    if isinstance(numbers, Mapping):
+        array = np.zeros(len(states))
+        array[[states.index(state) for state in numbers]] = float_array(name, [*numbers.values()])
+        return array
+    array = float_array(name, numbers)
+    if array.shape != (len(states),):
+        raise InputError(
+            f"{name} has shape {array.shape}. Give a number for each of the {len(states)} states, "
+            "or a mapping from states to numbers."
+        )
+    return array

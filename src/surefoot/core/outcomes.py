@@ -23,6 +23,7 @@ class Outcomes(NamedTuple):
     reward: Floats  # in the user's sign
     terminated: Mask
     step: Indices | None = None
+    least_steps: int = 0  # every episode may be over before the model's last step
 
 
 def stages_from(
@@ -34,14 +35,23 @@ def stages_from(
         raise InputError("The model has no transitions.")
     if outcomes.step is None:
         return [_stage(outcomes, slice(None), naming, notes, printed)]
-    order = np.argsort(outcomes.step, kind="stable")
-    groups = np.split(order, _run_starts(outcomes.step[order])[1:-1])
-    stages = []
-    for step, group in enumerate(groups):
-        if outcomes.step[group[0]] != step:
-            raise InputError(f"The model has nothing for step {step}. Steps run 0, 1, 2, ...")
-        stages.append(_stage(outcomes, group, naming._replace(step=step), notes, printed))
-    return with_common_sink(stages)
+    stages = [
+        _stage(outcomes, rows, naming._replace(step=step), notes, printed)
+        for step, rows in enumerate(rows_by_step(outcomes.step, "model"))
+    ]
+    nothing = stages[0].rows.only(np.zeros(stages[0].rows.pair_count, bool))
+    over = Stage(nothing, stages[0].action[:0], None, nothing.successor)
+    return with_common_sink(stages + [over] * (outcomes.least_steps - len(stages)))
+
+
+def rows_by_step(step: Indices, owner: str) -> list[Indices]:
+    """The positions that belong to step 0, to step 1, and so on."""
+    order = np.argsort(step, kind="stable")
+    groups = np.split(order, _run_starts(step[order])[1:-1])
+    for expected, rows in enumerate(groups):
+        if step[rows[0]] != expected:
+            raise InputError(f"The {owner} has nothing for step {expected}. Steps run 0, 1, 2, ...")
+    return groups
 
 
 def with_common_sink(stages: list[Stage]) -> list[Stage]:

@@ -11,7 +11,7 @@ import numpy as np
 from surefoot.core.errors import InputError
 from surefoot.core.labels import Labels
 from surefoot.core.rows import NO_PAIR, Rows, offsets, segment_of, weighted_means
-from surefoot.core.types import UNIT_ROUNDOFF, Floats, Indices, Mask
+from surefoot.core.types import UNIT_ROUNDOFF, Array, Floats, Indices, Mask
 
 SUM_TOLERANCE = 1e-6  # covers probabilities held in single precision
 MOST_PRINTED_ROUNDING = 0.011  # 0.33 three times passes
@@ -163,8 +163,7 @@ def _normalised(
         if printed is not None:
             outcomes = np.flatnonzero(np.repeat(off, lengths))
             allowed[off] = np.add.reduceat(printed(outcomes), offsets(lengths[off])[:-1])
-        wrong = error > np.minimum(allowed, MOST_PRINTED_ROUNDING) + SUM_TOLERANCE
-        if wrong.any():
+        if (wrong := beyond_rounding(sums, allowed)).any():
             first = int(wrong.argmax())
             raise InputError(_wrong_sum(name(first), sums[first], int(wrong.sum())))
     if (count := int((error > 1e-12).sum())) > 0:
@@ -175,6 +174,12 @@ def _normalised(
         )
     divisor = np.repeat(sums, lengths)
     return np.divide(probability, divisor, out=divisor)
+
+
+def beyond_rounding(sums: Array, printed_rounding: Array) -> Mask:
+    """Which sums of probabilities are too far from 1 to be rescaled."""
+    allowed = np.minimum(printed_rounding, MOST_PRINTED_ROUNDING) + SUM_TOLERANCE
+    return np.greater(np.abs(sums - 1), allowed)
 
 
 def _wrong_sum(pair: str, total: float, count: int) -> str:

@@ -1,5 +1,7 @@
 """Average reward: find each end component's gain, then the best component to settle in."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from surefoot.bellman.sweeps import best_pairs
@@ -10,37 +12,43 @@ from surefoot.planning.effort import Effort
 from surefoot.planning.ending import Ending
 from surefoot.planning.gains import Gains
 from surefoot.planning.methods.base import PlanningMethod
-from surefoot.planning.solution import Solution, Solver
+from surefoot.planning.solution import Solution
 
 
-def average_solver(rows: Rows, method: PlanningMethod, effort: Effort) -> Solver:
+def average_solver(
+    rows: Rows, method: PlanningMethod, effort: Effort, bias: Floats | None = None
+) -> OneGain | SeveralGains:
     components = end_components(rows, np.ones(rows.pair_count, bool))
     if components.total == 1 and rows.acting.all():
-        return _OneGain(rows, method, effort)
-    return _SeveralGains(rows, components, method, effort)
+        solver: OneGain | SeveralGains = OneGain(rows, method, effort)
+    else:
+        solver = SeveralGains(rows, components, method, effort)
+    if bias is not None:
+        solver.gains.bias = bias
+    return solver
 
 
-class _OneGain:
+class OneGain:
     """Every state leads to the one component, so all share its gain."""
 
     def __init__(self, rows: Rows, method: PlanningMethod, effort: Effort) -> None:
         self._label, self._effort = np.zeros(rows.state_count, np.int64), effort
-        self._gains = Gains(rows, self._label, method, effort)
+        self.gains = Gains(rows, self._label, method, effort)
 
     def within(self, epsilon: float) -> Solution:
-        gain = self._gains.within(epsilon)
+        gain = self.gains.within(epsilon)
         self._effort.record(gain.gap, gain.gap)
         return Solution(gain.choice, gain.lower[self._label], gain.upper[self._label])
 
 
-class _SeveralGains:
+class SeveralGains:
     """Settling in a component pays its gain once; an episode that ends has gain 0."""
 
     def __init__(
         self, rows: Rows, components: Components, method: PlanningMethod, effort: Effort
     ) -> None:
         self._components, self._method, self._effort = components, method, effort
-        self._gains = Gains(rows.only(components.inside), components.label, method, effort)
+        self.gains = Gains(rows.only(components.inside), components.label, method, effort)
         self._collapsed = Collapsed(rows, components)
 
     def within(self, epsilon: float) -> Solution:
@@ -48,7 +56,7 @@ class _SeveralGains:
         if not self._components.total:
             rows = collapsed.rows
             return Solution(best_pairs(rows, rows.reward)[1], *np.zeros((2, rows.state_count)))
-        gains = self._gains.within(epsilon / 2)
+        gains = self.gains.within(epsilon / 2)
         below = self._settle(gains.lower, epsilon / 5)
         above = self._settle(gains.upper, epsilon / 5)
         # A state's gain is a mixture of these, whatever else is known.
@@ -60,4 +68,6 @@ class _SeveralGains:
     def _settle(self, gains: Floats, epsilon: float) -> Solution:
         reward = np.zeros(self._collapsed.rows.pair_count)
         reward[self._collapsed.origin == NO_PAIR] = gains
-        return Ending(self._collapsed.rows.paying(reward), self._method, self._effort).within(epsilon)
+        return Ending(self._collapsed.rows.paying(reward), self._method, self._effort).within(
+            epsilon
+        )

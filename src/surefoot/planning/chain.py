@@ -56,7 +56,9 @@ class Chain:
     def multiply(self, discount: float, vector: Floats) -> Floats:
         """(I - gP) x."""
         result = np.empty(len(vector))
-        in_slices(_multiply, len(vector), self.size, self.rows, self.choice, discount, vector, result)
+        in_slices(
+            _multiply, len(vector), self.size, self.rows, self.choice, discount, vector, result
+        )
         return result
 
 
@@ -98,7 +100,10 @@ def _copy_changes(
         for state in states:
             pair = choice[state]
             if pair != copied[state]:
-                source, target = np.uint64(model.row_start[pair]), np.uint64(chain.row_start[2 * state])
+                source, target = (
+                    np.uint64(model.row_start[pair]),
+                    np.uint64(chain.row_start[2 * state]),
+                )
                 length = np.uint64(model.row_start[pair + 1]) - source
                 for i in range(length):
                     chain.successor[target + i] = model.successor[source + i]

@@ -65,7 +65,9 @@ class Discounted:
             iterate.wanted_span = max(iterate.span_for(gap), span, iterate.rounding / 2)
             best, idle = (iterate.span, 0) if iterate.span < best else (best, idle + 1)
             noise = iterate.rounding / (1 - iterate.operator.discount)
-            if iterate.span <= iterate.wanted_span or (idle > NOISY_STEPS and self._is_noise(noise)):
+            if iterate.span <= iterate.wanted_span or (
+                idle > NOISY_STEPS and self._is_noise(noise)
+            ):
                 return
             if idle > BARREN_STEPS + len(iterate.values):
                 effort.give_up("the method stopped making progress")

@@ -15,7 +15,7 @@ from surefoot.bellman.prefetch import prefetch_row
 from surefoot.bellman.sweeps import LOOK_AHEAD, outcomes_of
 from surefoot.core.compiled import inline, kernel
 from surefoot.core.rows import NO_PAIR, Rows
-from surefoot.core.types import Floats, Indices
+from surefoot.core.types import UNIT_ROUNDOFF, Floats, Indices
 from surefoot.planning.chain import Chain
 
 # Where more of a row's moves than this share are dropped, the chain mixes fast there, and
@@ -71,7 +71,7 @@ def _eliminate(
         prefetch_row(rows, max(choice[order[min(row + LOOK_AHEAD, states - 1)]], 0))
         pending, ahead, moving, dropped, leaking = 0, 0, 0.0, 0.0, 1.0
         if choice[order[row]] != NO_PAIR:
-            leaking = 1 - discount
+            leaking = max(1 - discount, UNIT_ROUNDOFF)
             for i in outcomes_of(rows, choice[order[row]]):
                 amount, to = discount * rows.probability[i], rank[rows.successor[i]]
                 pending, ahead = _add(mass, earlier, later, pending, ahead, row, to, amount)
@@ -166,4 +166,21 @@ def substitute(factors: Factors, right_side: Floats) -> Floats:
         for i in range(np.uint64(start[2 * row + 1]), np.uint64(start[2 * row + 2])):
             total += weight[i] * ranked[column[i]]
         solution[order[row]] = ranked[row] = total
+    return solution
+
+
+@kernel
+def substitute_transposed(factors: Factors, right_side: Floats) -> Floats:
+    """Solve the transposed system, which carries visits forwards where the other carries values back."""
+    order, start, column, weight, inverse_pivot = factors
+    ranked, solution = np.empty(len(order)), np.empty(len(order))
+    for row in range(len(order)):
+        ranked[row] = right_side[order[row]]
+    for row in range(len(order)):
+        for i in range(start[2 * row + 1], start[2 * row + 2]):
+            ranked[column[i]] += weight[i] * ranked[row]
+    for row in range(len(order) - 1, -1, -1):
+        solution[order[row]] = visits = ranked[row] * inverse_pivot[row]
+        for i in range(start[2 * row], start[2 * row + 1]):
+            ranked[column[i]] += weight[i] * visits
     return solution

@@ -7,7 +7,7 @@ import numpy as np
 from surefoot.core.rows import Rows
 from surefoot.core.types import Floats, Indices
 from surefoot.planning.chain import Chain
-from surefoot.planning.elimination import eliminate, substitute
+from surefoot.planning.elimination import Factors, eliminate, substitute
 from surefoot.planning.gmres import gmres
 
 EXACT_STATES = 100  # up to this many, nothing is dropped from the factors
@@ -35,13 +35,19 @@ class LinearSolver:
         self._most_steps = min(max(self._room // states, 5), MOST_STEPS)
         self._factoring, self._needs_factors = True, False
 
+    def multiply(self, chain: Chain, vector: Floats) -> Floats:
+        return chain.multiply(self._discount, vector)
+
+    def substitute(self, factors: Factors, vector: Floats) -> Floats:
+        return substitute(factors, vector)
+
     def solve(self, chain: Chain, right_side: Floats, order: Indices, reduction: float) -> Floats:
         """An x that leaves `reduction` of the residual of (I - gP) x = right_side, if it can."""
         solution, left = self._cycle(chain, right_side, order, reduction)
         for _ in range(MOST_CYCLES - 1):
             if left <= reduction:
                 break
-            residual = right_side - chain.multiply(self._discount, solution)
+            residual = right_side - self.multiply(chain, solution)
             reduction /= left
             step, left = self._cycle(chain, residual, order, reduction)
             solution += step
@@ -50,7 +56,7 @@ class LinearSolver:
     def _cycle(
         self, chain: Chain, right_side: Floats, order: Indices, reduction: float
     ) -> tuple[Floats, float]:
-        multiply = partial(chain.multiply, self._discount)
+        multiply = partial(self.multiply, chain)
         if not self._factoring:
             solution, left = gmres(multiply, np.asarray, right_side, reduction, self._most_steps)
             self._factoring = self._needs_factors = left > max(reduction, 0.03)
@@ -58,7 +64,7 @@ class LinearSolver:
 
         capacity = min(self._fill * len(order) + 2 * chain.size, self._room)
         factors, scattered = eliminate(chain, self._discount, order, self._threshold, capacity)
-        precondition = partial(substitute, factors)
+        precondition = partial(self.substitute, factors)
         solution, left = gmres(multiply, precondition, right_side, reduction, self._most_steps)
         if scattered > SCATTERED and not self._needs_factors:
             self._factoring = False

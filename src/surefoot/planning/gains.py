@@ -23,7 +23,12 @@ class Gains:
     """
 
     def __init__(
-        self, rows: Rows, label: Indices, method: PlanningMethod, effort: Effort, refine: bool = True
+        self,
+        rows: Rows,
+        label: Indices,
+        method: PlanningMethod,
+        effort: Effort,
+        refine: bool = True,
     ) -> None:
         self._rows, self._label, self._method, self._effort = rows, label, method, effort
         self._refine = refine
@@ -58,6 +63,10 @@ class Gains:
             for reward in (advantage - rounding, advantage + rounding)
         )
         return Solution(below.choice, below.lower, above.upper)
+
+    def known_bias(self) -> Floats:
+        """NaN outside the components."""
+        return np.where(self._label < 0, np.nan, self.bias)
 
     def _greatest(self, per_state: Array) -> Floats:
         greatest = np.full(self._count + 1, -np.inf)  # the last entry takes the states outside

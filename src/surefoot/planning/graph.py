@@ -15,6 +15,11 @@ def distances(rows: Rows, targets: Mask) -> Indices:
     return _distances(*sources(rows, rows.owners()), targets)
 
 
+def reachable(rows: Rows, origins: Mask) -> Mask:
+    """The states that some policy might reach from the origins."""
+    return _distances(rows.row_start[rows.pair_start], rows.successor, origins) != UNREACHED
+
+
 @kernel
 def sources(rows: Rows, tag: Indices) -> tuple[Indices, Indices]:
     """For each state, the tags of the pairs that can lead to it: offsets, and the tags."""

@@ -45,7 +45,8 @@ class Total:
             positive, undecided = _loops_that_do_not_lose(rows)
             self._refuse(positive, f"is {gaining}: a loop through it can go on for ever")
             self._refuse(
-                undecided, f"has no limit: it lies on a loop whose {payoff}s rise and fall but cancel"
+                undecided,
+                f"has no limit: it lies on a loop whose {payoff}s rise and fall but cancel",
             )
         trapped = distances(rows, ~rows.acting) == UNREACHED
         if trapped.any():  # name a state of the loop itself, where the fault is likeliest to be

@@ -38,6 +38,8 @@ class ImplicitSteps:
             self._slow_steps += self._leak == LEAST_LEAK and residual > self._last_residual / 2
             self._leak = max(self._leak / 100, LEAST_LEAK)
         self._last_residual = residual
-        solver = Discounted.inner(Expectation(1 - self._leak), advantages, self._method, self._effort)
+        solver = Discounted.inner(
+            Expectation(1 - self._leak), advantages, self._method, self._effort
+        )
         solver.run(span=max(wanted / 4, residual * 1e-4))
         return solver.iterate.improved

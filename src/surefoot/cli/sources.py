@@ -1,0 +1,92 @@
+"""A model from its name on the command line: a file, a built-in problem or a Gymnasium id."""
+
+import inspect
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from surefoot import problems
+from surefoot.cli.options import Reading
+from surefoot.core.errors import InputError
+from surefoot.core.labels import header_key
+from surefoot.core.mdp import MDP
+from surefoot.formats.environments import from_gymnasium
+from surefoot.formats.models import read_model
+
+_BUILT_IN = {header_key(name): build for name, build in problems.BY_NAME.items()}
+_GYMNASIUM_ID = re.compile(r"(?P<id>[\w/:.-]*?[\w-]+-v\d+)(:(?P<settings>.*))?")
+
+
+def model_from(source: str, reading: Reading) -> MDP:
+    name, _, settings = source.partition(":")
+    gymnasium = _GYMNASIUM_ID.fullmatch(source)
+    if Path(source).is_file() or not (gymnasium or header_key(name) in _BUILT_IN):
+        mdp = _from_file(source, reading)
+    elif reading.minimize or reading.column or reading.sheet or reading.decimal:
+        raise InputError("--minimize, --column, --sheet and --decimal apply only to tables.")
+    elif gymnasium:
+        positional, named = _settings(gymnasium["settings"] or "")
+        if positional:
+            raise InputError("Name each Gymnasium option, as in FrozenLake-v1:is_slippery=false.")
+        mdp = from_gymnasium(gymnasium["id"], **named)
+    else:
+        mdp = _built_in(name, settings, reading.seed)
+    if reading.start is None:
+        return mdp
+    parts = tuple(part.strip() for part in reading.start.strip("()").split(","))
+    return mdp.with_start(parts if mdp.states.components else reading.start)
+
+
+def _from_file(source: str, reading: Reading) -> MDP:
+    if not Path(source).exists():
+        raise InputError(
+            f"There is no file {source}. A source is a table, a Gymnasium id such as Taxi-v4, or "
+            f"one of {', '.join(problems.BY_NAME)}."
+        )
+    columns: dict[str, list[str]] = {}
+    for entry in reading.column:
+        role, equals, header = entry.partition("=")
+        if not equals:
+            raise InputError(f"--column takes ROLE=HEADER, such as state=from, not {entry!r}.")
+        columns.setdefault(role, []).extend([header] if header else [])
+    return read_model(
+        source,
+        minimize=reading.minimize,
+        columns=columns,
+        sheet=reading.sheet,
+        decimal=reading.decimal,
+        exact_labels=reading.exact_labels,
+    )
+
+
+def _built_in(name: str, settings: str, seed: int | None) -> MDP:
+    build, (positional, named) = _BUILT_IN[header_key(name)], _settings(settings)
+    signature = inspect.signature(build)
+    if seed is not None and "rng" in signature.parameters:
+        named["rng"] = seed
+    try:
+        signature.bind(*positional, **named)
+        known = all(isinstance(value, int | float) for value in [*positional, *named.values()])
+    except TypeError:
+        known = False
+    if not known:
+        defaults = ",".join(f"{p.name}={p.default}" for p in signature.parameters.values())
+        raise InputError(f"The settings of {name} are numbers: {defaults or 'it has none'}.")
+    return build(*positional, **named)
+
+
+def _settings(text: str) -> tuple[list[Any], dict[str, Any]]:
+    """From "300,slip=0.1" to ([300], {"slip": 0.1})."""
+    positional, named = [], {}
+    for item in filter(None, text.split(",")):
+        key, _, word = item.rpartition("=")
+        try:
+            value = json.loads(re.sub(r"^\.", "0.", word.strip().lower()))
+        except ValueError:
+            value = word
+        if key:
+            named[key.strip().replace("-", "_")] = value
+        else:
+            positional.append(value)
+    return positional, named

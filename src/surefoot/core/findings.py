@@ -1,0 +1,95 @@
+"""Everything that a verb found, as plain data for reports and files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from surefoot.core.certificate import Certificate, TracePoint
+from surefoot.core.criterion import Criterion
+from surefoot.core.labels import Labels
+from surefoot.core.policy import Policy
+from surefoot.core.types import Floats, Indices
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class PairValues(NamedTuple):
+    """A number for each available state-action pair."""
+
+    state: Indices
+    action: Indices
+    value: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Findings:
+    """All numbers are in the user's sign, and for the first step."""
+
+    policy: Policy
+    values: Floats  # in state order; gains under the average criterion
+    values_kind: str  # "solved": midway between the certificate's bounds
+    certificate: Certificate
+    criterion: Criterion
+    minimize: bool
+    method: str
+    iterations: int
+    trace: Sequence[TracePoint]
+    notes: tuple[str, ...]
+    pair_values: Callable[[], PairValues]  # computed only when asked for
+    bias: Floats | None = None  # relative values under the average criterion; not certified
+    samples: int = 0
+
+    @property
+    def states(self) -> Labels:
+        return self.policy.states
+
+    @property
+    def actions(self) -> Labels:
+        return self.policy.actions
+
+    def value(self, state: Any) -> float:
+        return float(self.values[self.states.index(state)])
+
+    @property
+    def start_value(self) -> float | None:
+        start = self.certificate.start
+        return None if start is None else float((start * self.values)[start > 0].sum())
+
+    @cached_property
+    def q_values(self) -> Floats:
+        """Shape (S, A). An unavailable action has the worst possible value, -inf or +inf."""
+        state, action, value = self.pair_values()
+        table = np.full((len(self.states), len(self.actions)), np.inf if self.minimize else -np.inf)
+        table[state, action] = value
+        return table
+
+    def q_frame(self) -> pl.DataFrame:
+        """Columns `state, action, q_value`, for the available pairs."""
+        return pair_frame(self.states, self.actions, self.pair_values(), "q_value")
+
+    def to_frame(self) -> pl.DataFrame:
+        """One row per state: its (likeliest) action, its value, and the bounds."""
+        import polars as pl
+
+        return pl.DataFrame(
+            [
+                *self.states.to_series("state"),
+                *self.actions.to_series("action", self.policy.rule().likeliest()),
+                pl.Series("value", self.values),
+                pl.Series("lower", self.certificate.lower),
+                pl.Series("upper", self.certificate.upper),
+            ]
+        )
+
+
+def pair_frame(states: Labels, actions: Labels, pairs: PairValues, name: str) -> pl.DataFrame:
+    import polars as pl
+
+    labels = states.to_series("state", pairs.state) + actions.to_series("action", pairs.action)
+    return pl.DataFrame([*labels, pl.Series(name, pairs.value)])

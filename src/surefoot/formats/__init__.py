@@ -1,0 +1,1 @@
+"""Models, policies and results, to and from files, functions and other libraries."""

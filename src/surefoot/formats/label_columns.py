@@ -1,0 +1,111 @@
+"""Turn columns of labels into positions, and catch labels that were mistyped."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from surefoot.core.errors import InputError
+from surefoot.core.labels import Labels, as_text
+from surefoot.core.types import Array, Indices, Mask
+from surefoot.formats.table import Table
+from surefoot.formats.writing import FORMULA_START, TEXT_MARK
+
+# Only spellings that a number would give back: 007 and 1.10 stay text.
+_INTEGER = r"^(0|-?[1-9][0-9]{0,17})$"
+_DECIMAL = r"^-?(0|[1-9][0-9]{0,14})(\.0|\.[0-9]*[1-9])?(e[-+][0-9]{1,2})?$"
+
+
+def encode(
+    table: Table, role: str, groups: Sequence[Sequence[str]]
+) -> tuple[Labels, list[Indices]]:
+    """The labels in groups of columns, and each row's position among them, by group.
+
+    A group has one column per component. Numbers are sorted; text keeps the order of its first
+    appearance. A row that is blank throughout a group has position -1.
+    """
+    names = _component_names(role, groups[0])
+    parts = [_joined(table, headers, bool(names)) for headers in zip(*groups, strict=True)]
+    frame = pl.DataFrame({str(i): part for i, part in enumerate(parts)})
+    distinct = frame.drop_nulls().unique(maintain_order=True)
+    if all(part.dtype != pl.String for part in parts):
+        distinct = distinct.sort(distinct.columns)
+    joined = frame.join(distinct.with_row_index(), distinct.columns, "left", maintain_order="left")
+    positions = joined["index"].cast(pl.Int32).fill_null(-1).to_numpy()
+    labels = Labels(len(distinct), [column.to_numpy() for column in distinct], names)
+    return labels, np.split(positions, len(groups))
+
+
+def require_filled(table: Table, headers: Sequence[str], excused: Mask | bool = False) -> None:
+    for header in headers:
+        if (blank := table.frame[header].is_null().to_numpy() & ~np.asarray(excused)).any():
+            table.refuse(
+                header, blank, ". Fill it in, or remove the row if it is a title or a total."
+            )
+
+
+def inferred(text: pl.Series, component: bool) -> pl.Series:
+    """Text as integers, decimals or (in a component) booleans, if every cell is one."""
+    if text.str.contains(_INTEGER).all():
+        return text.cast(pl.Int64)
+    if text.str.contains(_DECIMAL).all():
+        return text.cast(pl.Float64) + 0.0
+    if component and text.str.contains("^(?i)(true|false)$").all():
+        return text.str.to_lowercase() == "true"
+    return text
+
+
+def _joined(table: Table, headers: Sequence[str], component: bool) -> pl.Series:
+    """One component's columns end to end, under one type."""
+    columns = [table.frame[header] for header in headers]
+    for column in columns:
+        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+            raise InputError(f"The column {column.name!r} must hold text or numbers, one per cell.")
+        if column.dtype.is_float() and column.is_nan().any():
+            table.refuse(column.name, column.is_nan(), ", which is no label.")
+    kinds = [column.dtype for column in columns]
+    if all(kind.is_integer() for kind in kinds):
+        return pl.concat(column.cast(pl.Int64) for column in columns)
+    if all(kind.is_numeric() for kind in kinds):
+        return pl.concat(column.cast(pl.Float64) for column in columns)
+    if all(kind == pl.Boolean for kind in kinds):
+        return pl.concat(columns)
+    text = pl.concat(column.cast(pl.String) for column in columns)
+    if table.typed:
+        return text
+    text = text.str.replace(f"^'('*{FORMULA_START})", "$1")
+    return text if headers[0].endswith(TEXT_MARK) else inferred(text, component)
+
+
+def _component_names(role: str, headers: Sequence[str]) -> list[str]:
+    prefix = re.compile(rf"^{role}[\s_.]*|{re.escape(TEXT_MARK)}$", re.IGNORECASE)
+    names = [prefix.sub("", header) or header for header in headers]
+    is_component = len(headers) > 1 or re.match(rf"{role}[_.]", headers[0], re.IGNORECASE)
+    return names if is_component else []
+
+
+def refuse_slips(name: str, states: Labels, doubtful: Mask) -> None:
+    """Refuse a doubtful state that differs from another only as a slip of the hand would."""
+    if not doubtful.any() or all(column.dtype != object for column in states.columns):
+        return
+    keys = list(zip(*map(_loosely, states.columns), strict=True))
+    suspects = {keys[state]: state for state in np.flatnonzero(doubtful)}
+    for state, key in enumerate(keys):
+        if suspects.get(key, state) != state:
+            raise InputError(
+                f"{name} has both {as_text(states[suspects[key]])!r} and {as_text(states[state])!r}, "
+                "which differ only in letter case, spacing or punctuation. If they are one state, "
+                "spell them alike; if they are two, use the exact_labels option."
+            )
+
+
+def _loosely(column: Array) -> list[object]:
+    if column.dtype != object:
+        return list(column.tolist())
+    folded = (unicodedata.normalize("NFKC", label).casefold() for label in column)
+    return [
+        " ".join(label.split()).strip("\"'").removesuffix(".0").rstrip(".") or label
+        for label in folded
+    ]

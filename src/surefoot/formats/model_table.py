@@ -1,0 +1,135 @@
+"""The columns of a model's table, and how they become a model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from surefoot.core.errors import InputError
+from surefoot.core.labels import Labels, header_key
+from surefoot.core.mdp import MDP
+from surefoot.core.outcomes import Outcomes
+from surefoot.core.stage import Naming
+from surefoot.core.types import Floats, Indices
+from surefoot.formats.cells import Numbers, flags
+from surefoot.formats.label_columns import encode, refuse_slips, require_filled
+from surefoot.formats.roles import Roles
+from surefoot.formats.table import read_table
+
+NAMES = {
+    "state": ["idstatefrom"],
+    "action": ["idaction"],
+    "next_state": ["idstateto"],
+    "probability": ["prob"],
+    "reward": [],
+    "cost": [],
+    "terminated": [],
+    "step": [],
+    "start_probability": [],
+    "opponent_action": [],
+}
+LOOKALIKES = {
+    "terminated": [
+        "done",
+        "isdone",
+        "terminal",
+        "isterminal",
+        "end",
+        "ended",
+        "final",
+        "absorbing",
+    ],
+    "step": ["t", "time", "timestep", "stage", "period", "epoch"],
+}
+
+
+class ModelTable:
+    def __init__(
+        self, source: Any, columns: Mapping[str, Any] | None, sheet: str | None, decimal: str | None
+    ) -> None:
+        self._roles = roles = Roles(NAMES, columns)
+        self._table = table = read_table(source, roles.recognise, sheet)
+        self._decimal = decimal
+        if roles.find(table, "opponent_action"):
+            raise InputError(
+                f"{table.name} has an opponent_action column; games are not supported."
+            )
+        self._state = roles.require(table, "state", components=True)
+        self._action = roles.require(table, "action", components=True)
+        self._next_state = self._in_state_order(roles.require(table, "next_state", components=True))
+        (self._probability,) = roles.require(table, "probability")
+        self._cost = roles.find(table, "cost")
+        if self._cost and roles.find(table, "reward"):
+            raise InputError(
+                f"{table.name} has both a reward and a cost column. Combine them, or leave one "
+                "out with columns={'cost': None} (--column cost=)."
+            )
+        self._payoff = self._cost or roles.require(table, "reward")[0]
+        self._terminated = roles.find(table, "terminated")
+        self._step = roles.find(table, "step")
+        self._start = roles.find(table, "start_probability")
+        self._notes = roles.notes(table, LOOKALIKES)
+
+    def model(self, start: Any, minimize: bool, exact_labels: bool) -> MDP:
+        whole = self._table
+        ended = (
+            flags(whole, self._terminated) if self._terminated else np.zeros(len(whole.frame), bool)
+        )
+        blank = [*self._action, *self._next_state, self._probability]
+        bare = (
+            ended
+            & whole.frame.select(pl.all_horizontal(pl.col(blank).is_null())).to_series().to_numpy()
+        )
+        table = whole.only(pl.Series(~bare)) if bare.any() else whole
+
+        require_filled(whole, self._state)
+        require_filled(table, self._action)
+        require_filled(whole, self._next_state, excused=ended)
+        numbers = Numbers(table, [self._probability, self._payoff], self._decimal)
+        probability, payoff = numbers.read(self._probability), numbers.read(self._payoff)
+        if (wrong := (probability < 0) | (probability == np.inf)).any():
+            table.refuse(self._probability, wrong, ", but a probability lies between 0 and 1.")
+        step = numbers.steps(self._step, self._notes) if self._step else None
+
+        states, (state, next_state) = encode(whole, "state", [self._state, self._next_state])
+        actions, (action,) = encode(table, "action", [self._action])
+        if start is None and self._start:
+            start = self._start_distribution(self._start, states, state)
+        next_state = np.where(next_state < 0, state, next_state)[~bare]
+        state = state[~bare]
+        if not exact_labels:
+            acts, reached = np.zeros((2, len(states)), bool)
+            acts[state], reached[next_state] = True, True
+            refuse_slips(table.name, states, acts != reached)
+
+        return MDP.from_outcomes(
+            Outcomes(state, action, next_state, probability, payoff, ended[~bare], step),
+            Naming(states, actions, minimize or self._cost is not None),
+            start,
+            self._notes,
+            lambda rows: numbers.printed_rounding(self._probability, rows),
+        )
+
+    def _in_state_order(self, next_state: list[str]) -> list[str]:
+        """Pair each component's column with its `next_` twin, wherever that stands."""
+        twins = {header_key(header): header for header in next_state}
+        paired = [twins.get("next" + header_key(header)) for header in self._state]
+        if len(next_state) == len(self._state):
+            if all(paired):
+                return [header for header in paired if header]
+            if len(next_state) == 1 or self._roles.is_chosen("next_state"):
+                return next_state
+        raise InputError(
+            f"In {self._table.name}, the state's columns {self._state} do not match the next "
+            f"state's {next_state}. Each needs a twin whose name starts with next_."
+        )
+
+    def _start_distribution(self, header: str, states: Labels, state: Indices) -> Floats:
+        """A state's probability may stand on one of its rows, or on all."""
+        given = Numbers(self._table, [header], self._decimal).read(header, blank=0)
+        start = np.zeros(len(states))
+        start[state[given != 0]] = given[given != 0]
+        if (wrong := (given != 0) & (given != start[state])).any():
+            self._table.refuse(header, wrong, ", but another row of that state differs.")
+        return start

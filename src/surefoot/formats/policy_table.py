@@ -1,0 +1,41 @@
+"""The columns of a policy's table, and how they become a policy."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from surefoot.core.outcomes import rows_by_step
+from surefoot.core.policy import Policy, checked_rule
+from surefoot.formats.cells import Numbers
+from surefoot.formats.label_columns import encode, require_filled
+from surefoot.formats.roles import Roles
+from surefoot.formats.table import read_table
+
+NAMES = {"state": ["idstate"], "action": ["idaction"], "probability": ["prob"], "step": []}
+LOOKALIKES = {"probability": ["p", "weight", "share"], "step": ["t", "time", "stage", "period"]}
+
+
+def policy_from_table(
+    source: Any, columns: Mapping[str, Any] | None, sheet: str | None, decimal: str | None
+) -> Policy:
+    roles = Roles(NAMES, columns)
+    table = read_table(source, roles.recognise, sheet)
+    state_headers = roles.require(table, "state", components=True)
+    action_headers = roles.require(table, "action", components=True)
+    chance, step = roles.find(table, "probability"), roles.find(table, "step")
+    roles.notes(table, LOOKALIKES)
+
+    # A state with no action is terminal, as in `Result.to_frame`.
+    table = table.only(table.frame[action_headers[0]].is_not_null())
+    require_filled(table, state_headers + action_headers)
+    states, (state,) = encode(table, "state", [state_headers])
+    actions, (action,) = encode(table, "action", [action_headers])
+    numbers, every_row = Numbers(table, [chance], decimal), np.arange(len(state))
+    probability = numbers.read(chance) if chance else np.ones(len(state))
+    slack = numbers.printed_rounding(chance, every_row) if chance else np.zeros(len(state))
+    rules = [
+        checked_rule(state[rows], action[rows], probability[rows], states, slack[rows])
+        for rows in (rows_by_step(numbers.steps(step, []), "policy") if step else [every_row])
+    ]
+    return Policy(states, actions, rules, stationary=not step)

@@ -1,0 +1,94 @@
+"""Match a table's headers to the parts that its columns play."""
+
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+from surefoot.core.errors import InputError
+from surefoot.core.labels import header_key
+from surefoot.formats.table import Table
+
+
+class Roles:
+    """Which of a table's columns serves as what.
+
+    Args:
+        names: For each role, the header keys that fill it without being asked.
+        chosen: The user's own header for a role, or None to leave the role unfilled.
+    """
+
+    def __init__(
+        self, names: Mapping[str, Sequence[str]], chosen: Mapping[str, Any] | None
+    ) -> None:
+        self._keys = {role: [header_key(role), *others] for role, others in names.items()}
+        self._chosen = dict(chosen or {})
+        for role, header in self._chosen.items():
+            if role not in names:
+                raise InputError(f"columns names {role!r}; the roles are {', '.join(names)}.")
+            self._keys[role] = [header_key(part) for part in _listed(header)]
+        self.used: dict[str, list[str]] = {}
+
+    def recognise(self, header: str) -> bool:
+        key = header_key(header)
+        return key.startswith(("state", "nextstate")) or any(key in k for k in self._keys.values())
+
+    def is_chosen(self, role: str) -> bool:
+        return role in self._chosen
+
+    def find(self, table: Table, role: str) -> str | None:
+        """The role's one column, if the table has it."""
+        found = self.find_parts(table, role, components=False)
+        return found[0] if found else None
+
+    def find_parts(self, table: Table, role: str, components: bool = True) -> list[str]:
+        """The role's column, or else its components' columns, such as state_x and state_y."""
+        headers = table.frame.columns
+        found = [h for key in self._keys[role] for h in headers if header_key(h) == key]
+        if role in self._chosen:
+            if len(found) != len(self._keys[role]):
+                raise InputError(
+                    f"{table.name} should have {self._chosen[role]!r} to serve as {role}. "
+                    f"Its columns are {headers}."
+                )
+        elif len(found) > 1:
+            raise InputError(
+                f"Both {found[0]!r} and {found[1]!r} in {table.name} could be the {role}. "
+                "Choose with the columns option."
+            )
+        elif components and not found:
+            found = [h for h in headers if header_key(h).startswith(header_key(role))]
+        if found:
+            self.used[role] = found
+        return found
+
+    def require(self, table: Table, role: str, components: bool = False) -> list[str]:
+        if not (found := self.find_parts(table, role, components)):
+            raise InputError(
+                f"{table.name} has no {role} column. Its columns are {table.frame.columns}; "
+                "name the one to use with the columns option."
+            )
+        return found
+
+    def notes(self, table: Table, lookalikes: Mapping[str, Sequence[str]]) -> list[str]:
+        """Say how the columns were used. One that may be an optional column has to be settled."""
+        taken = {header for headers in self.used.values() for header in headers}
+        unused = [header for header in table.frame.columns if header not in taken]
+        for role in lookalikes.keys() - self.used.keys() - self._chosen.keys():
+            for header in unused:
+                if get_close_matches(header_key(header), [role, *lookalikes[role]], cutoff=0.85):
+                    raise InputError(
+                        f"The column {header!r} of {table.name} looks like {role!r}, which would "
+                        f"change the result. To use it, pass columns={{{role!r}: {header!r}}} "
+                        f"(--column {role}={header}); to ignore it, {{{role!r}: None}} (--column {role}=)."
+                    )
+        served = [
+            role if headers == [role] else f"{role} = {' + '.join(headers)}"
+            for role, headers in self.used.items()
+        ]
+        return [
+            f"Columns: {', '.join(served)}." + (f" Unused: {', '.join(unused)}." if unused else "")
+        ]
+
+
+def _listed(header: Any) -> list[str]:
+    return [] if not header else [header] if isinstance(header, str) else list(header)

@@ -1,0 +1,139 @@
+"""Results as `.npz` files: plain arrays and one JSON header, never a pickle."""
+
+import json
+import zipfile
+import zlib
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from surefoot.core.certificate import Certificate, TracePoint
+from surefoot.core.criterion import Criterion
+from surefoot.core.errors import InputError
+from surefoot.core.findings import Findings, PairValues
+from surefoot.core.labels import Labels, as_text
+from surefoot.core.policy import Policy, Rule
+from surefoot.core.types import Array, FilePath
+from surefoot.formats.writing import replacing
+
+FORMAT_VERSION = 1
+_PLAIN_FIELDS = ("values_kind", "minimize", "method", "iterations", "samples")
+
+Loaded = TypeVar("Loaded", bound=Findings)
+
+
+def write(found: Findings, path: FilePath) -> None:
+    policy, certificate = found.policy, found.certificate
+    rules = list({id(rule): rule for rule in policy.rules}.values())  # steps may share a rule
+    number = {id(rule): i for i, rule in enumerate(rules)}
+    arrays: dict[str, Any] = {
+        "values": found.values,
+        "bias": found.bias,
+        "lower": certificate.lower,
+        "upper": certificate.upper,
+        "start": certificate.start,
+        "trace": np.array(found.trace, float).reshape(-1, len(TracePoint._fields)),
+        "rule_of_step": np.array([number[id(rule)] for rule in policy.rules]),
+        **{f"q_{name}": part for name, part in found.pair_values()._asdict().items()},
+        **{
+            f"rule_{i}_{name}": part
+            for i, rule in enumerate(rules)
+            for name, part in rule._asdict().items()
+        },
+    }
+    header = {
+        "format_version": FORMAT_VERSION,
+        **{name: getattr(found, name) for name in _PLAIN_FIELDS},
+        "notes": found.notes,
+        "criterion": found.criterion._asdict(),
+        "stationary": policy.stationary,
+        "bounds_optimum": certificate.bounds_optimum,
+        "assumptions": certificate.assumptions,
+        "confidence": certificate.confidence,
+        "states": _labels_entry("states", found.states, arrays),
+        "actions": _labels_entry("actions", found.actions, arrays),
+    }
+    arrays["header"] = np.frombuffer(json.dumps(header, default=as_text).encode(), np.uint8)
+    with replacing(path) as file:
+        np.savez(file, allow_pickle=False, **{k: v for k, v in arrays.items() if v is not None})
+
+
+def read(path: FilePath, kind: type[Loaded]) -> Loaded:
+    try:
+        with Path(path).expanduser().open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            arrays = dict(archive)
+        header = json.loads(arrays["header"].tobytes())
+        if header["format_version"] <= FORMAT_VERSION:
+            return _assembled(header, arrays, kind)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        AttributeError,
+        EOFError,
+        LookupError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ):
+        raise InputError(f"{path} is damaged, or is not a result saved by Surefoot.") from None
+    raise InputError(
+        f"{path} has format version {header['format_version']}, and this Surefoot reads up to "
+        f"{FORMAT_VERSION}. Upgrade Surefoot."
+    )
+
+
+def _assembled(header: dict[str, Any], arrays: dict[str, Array], kind: type[Loaded]) -> Loaded:
+    rules = [
+        Rule(
+            arrays[f"rule_{i}_action"],
+            *(arrays.get(f"rule_{i}_{name}") for name in Rule._fields[1:]),
+        )
+        for i in range(arrays["rule_of_step"].max() + 1)
+    ]
+    return kind(
+        policy=Policy(
+            _labels_from("states", header["states"], arrays),
+            _labels_from("actions", header["actions"], arrays),
+            [rules[i] for i in arrays["rule_of_step"]],
+            header["stationary"],
+        ),
+        values=arrays["values"],
+        bias=arrays.get("bias"),
+        certificate=Certificate(
+            arrays["lower"],
+            arrays["upper"],
+            arrays.get("start"),
+            header["bounds_optimum"],
+            tuple(header["assumptions"]),
+            header["confidence"],
+        ),
+        criterion=Criterion(**header["criterion"]),
+        trace=[TracePoint(int(i), *rest) for i, *rest in arrays["trace"].tolist()],
+        notes=tuple(header["notes"]),
+        pair_values=partial(PairValues, *(arrays[f"q_{name}"] for name in PairValues._fields)),
+        **{name: header[name] for name in _PLAIN_FIELDS},
+    )
+
+
+def _labels_entry(name: str, labels: Labels, arrays: dict[str, Any]) -> dict[str, Any]:
+    """Numeric columns go to `arrays`. Other labels go into the JSON, as text if it has no type for them."""
+    columns = () if labels.numbered else labels.columns
+    arrays |= {f"{name}_{i}": column for i, column in enumerate(columns) if column.dtype != object}
+    listed = [column.tolist() if column.dtype == object else None for column in columns]
+    return {"count": len(labels), "components": labels.components, "columns": listed}
+
+
+def _labels_from(name: str, entry: dict[str, Any], arrays: dict[str, Array]) -> Labels:
+    columns = [
+        arrays[f"{name}_{i}"] if listed is None else np.fromiter(map(_hashable, listed), object)
+        for i, listed in enumerate(entry["columns"])
+    ]
+    return Labels(entry["count"], columns, entry["components"])
+
+
+def _hashable(label: Any) -> Any:
+    return tuple(map(_hashable, label)) if isinstance(label, list) else label

@@ -1,0 +1,90 @@
+"""How often a chain visits each state. Every `chain` here has at most one pair per state."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from surefoot.core.errors import NotConvergedError
+from surefoot.core.rows import NO_PAIR, Rows
+from surefoot.core.types import Floats, Indices, Mask
+from surefoot.planning.chain import Chain
+from surefoot.planning.components import OUTSIDE, end_components
+from surefoot.planning.elimination import Factors, substitute_transposed
+from surefoot.planning.evaluation import LinearSolver
+from surefoot.planning.graph import reachable
+
+ROUNDS = 30
+RESIDUAL = 1e-14  # of the total visits
+
+
+class _VisitSolver(LinearSolver):
+    """Solves (I - gP)' x = b."""
+
+    def __init__(self, rows: Rows, discount: float) -> None:
+        super().__init__(rows, discount)
+        self._acting, self._transposed = rows.acting, rows.matrix().T
+
+    def multiply(self, chain: Chain, vector: Floats) -> Floats:
+        return vector - self._discount * (self._transposed @ vector[self._acting])
+
+    def substitute(self, factors: Factors, vector: Floats) -> Floats:
+        return substitute_transposed(factors, vector)
+
+
+def discounted_visits(chain: Rows, discount: float, start: Floats) -> Floats:
+    """At discount 1 the chain must end for certain."""
+    choice = np.where(chain.acting, chain.pair_start[:-1].astype(np.int32), NO_PAIR)
+    solver, system = _VisitSolver(chain, discount), Chain(chain, choice)
+    visits, order = np.zeros(len(start)), np.arange(len(start), dtype=np.uint32)
+    for _ in range(ROUNDS):
+        residual = start - solver.multiply(system, visits)
+        if np.abs(residual).sum() <= RESIDUAL * np.sqrt(chain.longest + 1) * visits.sum():
+            return np.maximum(visits, 0)
+        visits += solver.solve(system, residual, order, 1e-8)
+    raise NotConvergedError("The chain mixes too slowly to count its visits in float64.")
+
+
+def total_visits(chain: Rows, start: Floats) -> Floats:
+    """Infinite in the states of a loop that can be reached and is never left."""
+    looping = _classes(chain) != OUTSIDE
+    visits = discounted_visits(_stopped_at(chain, looping), 1.0, start)
+    visits[looping] = np.where(reachable(chain, start > 0)[looping], np.inf, 0)
+    return visits
+
+
+def long_run_shares(chain: Rows, start: Floats) -> Floats:
+    """The chance of settling in each recurrent class, spread by its stationary distribution."""
+    label = _classes(chain)
+    looping = label != OUTSIDE
+    if not looping.any():
+        return np.zeros(len(start))
+    arrivals = discounted_visits(_stopped_at(chain, looping), 1.0, start)
+
+    # Visits between returns to one state are in stationary proportion; a busy one keeps them small.
+    busy = discounted_visits(chain, 1 - 1e-7, looping / looping.sum())
+    order = np.lexsort((busy, label))
+    anchor = np.zeros(len(start), bool)
+    anchor[order[np.diff(label[order], append=len(start)) > 0]] = True
+    anchor &= looping
+    after_anchor = chain.matrix().T @ anchor[chain.acting].astype(np.float64)
+    cycle = discounted_visits(_stopped_at(chain, anchor), 1.0, after_anchor)[looping]
+
+    member, shares = label[looping], np.zeros(len(start))
+    weight = np.bincount(member, arrivals[looping]) / np.bincount(member, cycle)
+    shares[looping] = cycle * weight[member]
+    return shares
+
+
+def step_distributions(chains: Iterator[Rows], start: Floats) -> Iterator[Floats]:
+    """The distribution of the state at each step."""
+    for chain in chains:
+        yield start
+        start = chain.matrix().T @ start[chain.acting]
+
+
+def _classes(chain: Rows) -> Indices:
+    return end_components(chain, np.ones(chain.pair_count, bool)).label
+
+
+def _stopped_at(chain: Rows, states: Mask) -> Rows:
+    return chain.only(~states[chain.acting])

@@ -1,0 +1,1 @@
+"""Show findings: as text, JSON, plots and one HTML page."""

@@ -1,0 +1,234 @@
+"""Pictures of a result. States are binned, so that none grows with the model."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import colormaps, rc_context
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, NullFormatter
+
+from surefoot.core.findings import Findings
+from surefoot.core.labels import MISSING
+from surefoot.core.types import Array, Indices
+from surefoot.report.summary import printable, value_name
+
+MOST_BINS = 200
+MOST_NAMED = 24  # labels along an axis
+MOST_COMPONENTS = 6
+MOST_COLOURS = 9  # rarer actions share one more
+BLUE = "#2166ac"
+STYLE: Any = {
+    "text.parse_math": False,  # a label with dollar signs is not a formula
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "font.size": 9,
+}
+
+
+class Scale(NamedTuple):
+    """One axis: each state's bin, and where the bins lie."""
+
+    name: str
+    bin: Indices
+    edges: Array
+    ticks: list[str] | None  # for labels that are not numbers
+
+    @classmethod
+    def of(cls, name: str, column: Array) -> "Scale":
+        numeric = column.dtype.kind in "iuf" and np.isfinite(column).all()
+        if numeric:
+            levels, level = np.unique(column, return_inverse=True)
+        else:
+            seen: dict[Any, int] = {}
+            level = np.array([seen.setdefault(label, len(seen)) for label in column.tolist()])
+            levels = np.arange(len(seen))
+        bins = min(len(levels), MOST_BINS)
+        between = (levels[1:] + levels[:-1]) / 2
+        margin = (between[0] - levels[0], levels[-1] - between[-1]) if len(between) else (0.5, 0.5)
+        edges = np.concatenate(([levels[0] - margin[0]], between, [levels[-1] + margin[1]]))
+        edges = edges[-(-np.arange(bins + 1) * len(levels) // bins)]
+        named = not numeric and len(levels) <= MOST_NAMED
+        ticks = [printable(label, 14) for label in seen] if named else None
+        suffix = "" if numeric or named else " (position)"
+        return cls(printable(name) + suffix, level * bins // len(levels), edges, ticks)
+
+    @property
+    def size(self) -> int:
+        return len(self.edges) - 1
+
+    def label(self, axis: Any) -> None:
+        axis.set_label_text(self.name)
+        if self.ticks is not None:
+            crowded = axis.axis_name == "x" and sum(map(len, self.ticks)) > 45
+            axis.set_ticks(range(self.size), self.ticks, rotation=90 * crowded)
+        elif self.edges[-1] - self.edges[0] >= self.size:
+            axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+
+
+class Palette:
+    """A colour for each action: a gradient for many numbers, else the commonest by name."""
+
+    def __init__(self, found: Findings) -> None:
+        actions, rules = found.actions, found.policy.rules
+        sample = [rules[step] for step in _some_steps(len(rules))]
+        played = np.concatenate([rule.entries()[1] for rule in sample])
+        used, counts = np.unique(played, return_counts=True)
+        column = actions.columns[0]
+        self.graded = (
+            len(used) > MOST_COLOURS and column.dtype.kind in "iuf" and not actions.components
+        )
+        self.number = column
+        common = np.sort(used[np.argsort(-counts, kind="stable")[:MOST_COLOURS]])
+        self.code = np.full(len(actions), len(common))
+        self.code[common] = np.arange(len(common))
+        self.names = [printable(actions[action], 20) for action in common]
+        self.colours = [colormaps["tab10"](i) for i in (0, 1, 2, 3, 4, 5, 6, 8, 9)[: len(common)]]
+        if len(used) > len(common):
+            self.names.append("other")
+            self.colours.append(colormaps["tab10"](7))
+
+    def legend(self, axes: Axes) -> None:
+        handles = [Patch(color=colour) for colour in self.colours]
+        axes.legend(handles, self.names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def overview(found: Findings) -> Figure:
+    states, by_step = found.states, len(found.policy.rules) > 1
+    names = states.components[:MOST_COMPONENTS] or ["state"]
+    names = [f"component {name}" if name.isdigit() else name for name in names]
+    scales = [Scale.of(*part) for part in zip(names, states.columns, strict=False)]
+    palette, as_map = Palette(found), len(scales) == 2
+    height = (1 if as_map else len(scales)) + 1
+    with rc_context(STYLE):
+        figure = Figure((10, 3.3 * height + as_map * 0.6), layout="constrained")
+        panels = figure.subplots(height, 2, height_ratios=[1 + 0.3 * as_map] * (height - 1) + [0.8])
+        if as_map:
+            _heat_map(panels[0, 0], *scales, found.values, value_name(found))
+            _action_map(
+                panels[0, 1], scales[0], scales[1], found.policy.rule().likeliest(), palette
+            )
+        else:
+            for (left, right), scale in zip(panels, scales, strict=False):
+                _values_along(left, scale, found.values, value_name(found))
+                _actions_along(right, scale, found, palette)
+        at = " at step 0" if by_step else ""
+        panels[0, 0].set_title(value_name(found).capitalize() + at)
+        panels[0, 1].set_title("Policy" + at)
+        _convergence(panels[-1, 0], found)
+        if by_step:
+            _actions_by_step(panels[-1, 1], found, scales, palette)
+        else:
+            panels[-1, 1].remove()
+    return figure
+
+
+def _means(bins: Indices, size: int, numbers: Array, weights: Array | None = None) -> Array:
+    weights = np.ones(len(bins)) if weights is None else weights
+    with np.errstate(invalid="ignore"):  # an empty bin is NaN, and is not drawn
+        means: Array = np.bincount(bins, numbers * weights, size) / np.bincount(bins, weights, size)
+    return means
+
+
+def _values_along(axes: Axes, scale: Scale, values: Array, name: str) -> None:
+    centres = (scale.edges[1:] + scale.edges[:-1]) / 2
+    low, high = np.full(scale.size, np.nan), np.full(scale.size, np.nan)
+    np.fmin.at(low, scale.bin, values)
+    np.fmax.at(high, scale.bin, values)
+    if scale.size < len(values):
+        axes.bar(centres, high - low, np.diff(scale.edges), low, color=BLUE, alpha=0.18)
+        axes.use_sticky_edges = False
+        name += " (mean and range)"
+    line = "" if scale.ticks else "-"
+    marker = "o" if scale.size <= 40 else ""
+    axes.plot(centres, _means(scale.bin, scale.size, values), marker + line, color=BLUE, ms=4)
+    axes.set_ylabel(name)
+    axes.set_xlim(scale.edges[0], scale.edges[-1])
+    scale.label(axes.xaxis)
+
+
+def _actions_along(axes: Axes, scale: Scale, found: Findings, palette: Palette) -> None:
+    state, action, probability = found.policy.rule().entries()
+    bins = scale.bin[state]
+    if palette.graded:
+        means = _means(bins, scale.size, palette.number[action], probability)
+        axes.stairs(means, scale.edges, baseline=None, color=BLUE, linewidth=1.5)
+        axes.set_ylabel("action" if scale.size == len(scale.bin) == len(state) else "mean action")
+    else:
+        below = np.zeros(scale.size)
+        for code, colour in enumerate(palette.colours):
+            share = np.nan_to_num(
+                _means(bins, scale.size, palette.code[action] == code, probability)
+            )
+            axes.stairs(below + share, scale.edges, baseline=below, fill=True, color=colour, lw=0)
+            below = below + share
+        axes.set(ylabel="share of decisions", ylim=(0, 1))
+        palette.legend(axes)
+    axes.set_xlim(scale.edges[0], scale.edges[-1])
+    scale.label(axes.xaxis)
+
+
+def _mesh(axes: Axes, across: Scale, up: Scale, cells: Array, **colouring: Any) -> Any:
+    across.label(axes.xaxis)
+    up.label(axes.yaxis)
+    grid = cells.reshape(up.size, across.size)
+    return axes.pcolormesh(across.edges, up.edges, grid, rasterized=True, **colouring)
+
+
+def _heat_map(axes: Axes, across: Scale, up: Scale, numbers: Array, name: str) -> None:
+    known = np.isfinite(numbers)
+    cell = (up.bin * across.size + across.bin)[known]
+    mesh = _mesh(axes, across, up, _means(cell, across.size * up.size, numbers[known]))
+    axes.figure.colorbar(mesh, ax=axes, label=name)
+
+
+def _action_map(axes: Axes, across: Scale, up: Scale, action: Indices, palette: Palette) -> None:
+    acts = action != MISSING
+    if palette.graded:
+        _heat_map(axes, across, up, np.where(acts, palette.number[action], np.nan), "action")
+        return
+    kinds, cell = max(len(palette.names), 1), (up.bin * across.size + across.bin)[acts]
+    votes = np.bincount(
+        cell * kinds + palette.code[action[acts]], None, across.size * up.size * kinds
+    )
+    votes = votes.reshape(-1, kinds)
+    commonest = np.where(votes.any(axis=1), votes.argmax(axis=1), np.nan)
+    colours = ListedColormap(palette.colours or ["white"])
+    _mesh(axes, across, up, commonest, cmap=colours, vmin=-0.5, vmax=kinds - 0.5)
+    palette.legend(axes)
+
+
+def _actions_by_step(axes: Axes, found: Findings, scales: list[Scale], palette: Palette) -> None:
+    steps, count = _some_steps(len(found.policy.rules)), len(found.states)
+    up = scales[0] if len(scales) == 1 else Scale.of("state (position)", np.arange(count))
+    states = np.unique(np.linspace(0, count - 1, min(count, 10 * MOST_BINS)).astype(int))
+    action = np.concatenate([found.policy.rules[step].likeliest()[states] for step in steps])
+    across = Scale.of("step", np.repeat(steps, len(states)))
+    _action_map(axes, across, up._replace(bin=np.tile(up.bin[states], len(steps))), action, palette)
+    axes.set_title("Policy by step")
+
+
+def _some_steps(count: int) -> Indices:
+    return np.linspace(0, count - 1, min(count, 100)).round().astype(int)
+
+
+def _convergence(axes: Axes, found: Findings) -> None:
+    trace = np.array(found.trace, float).reshape(-1, 3)
+    for column, name, colour in ((1, "Bellman residual", "0.6"), (2, "proved gap", BLUE)):
+        points = trace[np.isfinite(trace[:, column]) & (trace[:, column] > 0)]
+        points = points[np.linspace(0, len(points) - 1, min(len(points), 500)).astype(int)]
+        if len(points):
+            marker = "o" if len(points) <= 60 else ""
+            axes.plot(points[:, 0], points[:, column], marker + "-", color=colour, ms=3, label=name)
+    if axes.lines:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:.0e}")
+        axes.yaxis.set_minor_formatter(NullFormatter())
+        axes.legend(frameon=False)
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    by_step = found.criterion.horizon is not None
+    axes.set(title="Convergence", xlabel="steps to go" if by_step else "iteration")

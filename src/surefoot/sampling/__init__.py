@@ -1,0 +1,1 @@
+"""Draw episodes from a model, in compiled code."""

@@ -1,0 +1,103 @@
+"""Play a policy in a model."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from surefoot.core.compiled import inline, kernel
+from surefoot.core.following import Following
+from surefoot.core.types import Floats, Indices
+
+BATCH = 1_000_000  # moves per compiled call
+
+
+class Lotteries(NamedTuple):
+    """Lottery i draws an index from `start[i]` to `start[i + 1]`."""
+
+    start: Indices
+    cumulative: Floats
+
+    @classmethod
+    def of(cls, start: Indices, probability: Floats) -> "Lotteries":
+        return cls(start, _running_sums(start, probability))
+
+
+class Moves(NamedTuple):
+    """Moves made under one stage and rule, as positions in its plays and its outcomes."""
+
+    episode: Indices
+    step: Indices
+    play: Indices
+    outcome: Indices
+
+
+def play(
+    following: Following, state: Indices, horizon: int, rng: np.random.Generator
+) -> Iterator[Moves]:
+    """Run one episode from each of the given states, in batches."""
+    state, step = state.astype(np.uint32), np.zeros(len(state), np.int64)
+    stride, stage = horizon if following.stationary else 1, None
+    for since in range(0, horizon, stride):
+        plays = following.plays(since)
+        if plays.stage is not stage:
+            stage = plays.stage
+            outcomes = Lotteries.of(stage.rows.row_start, stage.rows.probability)
+        tables = Lotteries.of(plays.start, plays.probability), plays.pair, outcomes
+        episode = 0
+        while episode < len(state):
+            log = np.empty((4, min(BATCH, len(state) * stride)), np.int64)
+            episode, made = _advance(
+                *tables, stage.rows.successor, state, step, since, since + stride, episode, rng, log
+            )
+            if made:
+                yield Moves(*log[:, :made])
+
+
+@kernel
+def _advance(
+    plays: Lotteries,
+    pair: Indices,
+    outcomes: Lotteries,
+    successor: Indices,
+    state: Indices,
+    step: Indices,
+    since: int,
+    until: int,
+    episode: int,
+    rng: np.random.Generator,
+    log: Indices,
+) -> tuple[int, int]:
+    made = 0
+    while episode < len(state) and made < log.shape[1]:
+        here = state[episode]
+        if since <= step[episode] < until and plays.start[here + 1] > plays.start[here]:
+            played = draw(plays, here, rng.random())
+            outcome = draw(outcomes, pair[played], rng.random())
+            log[0, made], log[1, made] = episode, step[episode]
+            log[2, made], log[3, made] = played, outcome
+            state[episode] = successor[outcome]
+            step[episode] += 1
+            made += 1
+        else:
+            episode += 1
+    return episode, made
+
+
+@inline
+def draw(lotteries: Lotteries, which: int, uniform: float) -> int:
+    low, high = np.int64(lotteries.start[which]), np.int64(lotteries.start[which + 1]) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if uniform < lotteries.cumulative[middle] else (middle + 1, high)
+    return int(low)
+
+
+@kernel
+def _running_sums(start: Indices, probability: Floats) -> Floats:
+    sums = np.empty(len(probability))
+    for which in range(len(start) - 1):
+        total = 0.0
+        for i in range(start[which], start[which + 1]):
+            sums[i] = total = total + probability[i]
+    return sums

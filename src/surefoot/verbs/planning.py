@@ -1,0 +1,179 @@
+"""What `solve` and `evaluate` share: pick the criterion's solver, run it, and certify."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from surefoot.bellman.operators import Expectation
+from surefoot.bellman.sweeps import q_values
+from surefoot.core.arguments import positive_number, whole_number
+from surefoot.core.certificate import Certificate
+from surefoot.core.criterion import Criterion
+from surefoot.core.errors import InputError, NotConvergedError
+from surefoot.core.findings import PairValues
+from surefoot.core.mdp import MDP, per_state
+from surefoot.core.policy import Policy
+from surefoot.core.rows import Rows
+from surefoot.core.stage import LARGEST_REWARD
+from surefoot.core.types import Floats, Indices
+from surefoot.methods.table import planning_method
+from surefoot.planning.accuracy import Accuracy
+from surefoot.planning.average import average_solver
+from surefoot.planning.discounted import Discounted
+from surefoot.planning.effort import Effort, Progress
+from surefoot.planning.finite_horizon import FiniteHorizon
+from surefoot.planning.methods.base import PlanningMethod
+from surefoot.planning.solution import Solution, Solver
+from surefoot.planning.total import Total
+from surefoot.result import Result
+
+TOLERANCE = 1e-8
+ASSUMPTIONS = ("The model is right, with each row's probabilities summing to exactly 1.",)
+
+
+class Request(NamedTuple):
+    """The keywords of `solve` and `evaluate`, as given."""
+
+    method: PlanningMethod | str | None
+    epsilon: float | None
+    tolerance: float
+    max_iterations: int
+    final_values: Any
+    progress: Progress | None
+    warm_start: Result | None = None
+
+
+class Plan:
+    """One run of a solver on `rows_at(step)`, which is the model or one policy's chain."""
+
+    def __init__(
+        self,
+        mdp: MDP,
+        criterion: Criterion,
+        request: Request,
+        rows_at: Callable[[int], Rows],
+        keep: Callable[[int, Indices], None] = lambda step, choice: None,
+    ) -> None:
+        self._mdp, self._criterion, self._request = mdp, criterion, request
+        method, self._method_name = planning_method(request.method)
+        epsilon = None if request.epsilon is None else positive_number("epsilon", request.epsilon)
+        accuracy = Accuracy(epsilon, positive_number("tolerance", request.tolerance), mdp.start)
+        self._effort = effort = Effort(
+            whole_number("max_iterations", request.max_iterations), request.progress
+        )
+        rows, operator = rows_at(0), Expectation(criterion.discount)
+        warm = self._warm_values(rows)
+        if request.final_values is not None and criterion.horizon is None:
+            raise InputError("final_values needs a horizon.")
+
+        solver: Solver
+        if criterion.horizon is not None:
+            self._method_name = "backward-induction"
+            final = self._final_values(rows)
+            solver = by_step = FiniteHorizon(
+                operator, rows_at, criterion.horizon, final, keep, effort
+            )
+        elif criterion.average:
+            solver = by_gain = average_solver(rows, method, effort, warm)
+        elif criterion.total:
+            solver = Total(rows, mdp.naming, method, effort, warm)
+        else:
+            solver = Discounted(operator, rows, method, effort, warm)
+        self.solution, self._wanted = accuracy.reach(solver, rows, effort)
+        self._next_values = by_step.next_values if criterion.horizon else None
+        self._bias = by_gain.gains.known_bias() if criterion.average else None
+
+    def result(self, policy: Policy, bounds_optimum: bool) -> Result:
+        """Raises NotConvergedError, with the result attached, if the solver gave up."""
+        mdp, solution, effort = self._mdp, self.solution, self._effort
+        lower, upper = self._shown(solution.lower), self._shown(solution.upper)
+        if mdp.minimize:
+            lower, upper = upper, lower
+        values, gap = _midway(solution), solution.gap
+        short = f"The gap is {gap:.3g}, where {self._wanted:.3g} was asked for"
+        notes = mdp.notes
+        if gap > self._wanted:
+            cause = effort.failure or "float64 rounding allows no less in the widest state"
+            notes += (f"{short}: {cause}.",)
+        next_values = values if self._next_values is None else self._next_values
+        result = Result(
+            policy=policy,
+            values=self._shown(values),
+            values_kind="solved",
+            certificate=Certificate(lower, upper, mdp.start, bounds_optimum, ASSUMPTIONS),
+            criterion=self._criterion,
+            minimize=mdp.minimize,
+            method=self._method_name,
+            iterations=effort.iterations,
+            trace=effort.trace,
+            notes=notes,
+            pair_values=partial(_pair_values, mdp, self._criterion, next_values),
+            bias=None if self._bias is None else self._shown(self._bias),
+        )
+        if gap > self._wanted and effort.failure:
+            raise NotConvergedError(
+                f"{notes[-1]} Ask for less accuracy, allow more iterations, or change the method.",
+                result,
+            )
+        return result
+
+    def _shown(self, values: Floats) -> Floats:
+        """Without the sink, and in the user's sign."""
+        values = values[: len(self._mdp.states)]
+        return 0.0 - values if self._mdp.minimize else values.copy()
+
+    def _internal(self, values: Floats, rows: Rows) -> Floats:
+        padded = np.zeros(rows.state_count)
+        padded[: len(values)] = self._mdp.naming.sign * values
+        return padded
+
+    def _warm_values(self, rows: Rows) -> Floats | None:
+        earlier = self._request.warm_start
+        if earlier is None:
+            return None
+        if not isinstance(earlier, Result) or earlier.states != self._mdp.states:
+            raise InputError("warm_start must be a result for a model with the same states.")
+        values = earlier.bias if self._criterion.average else earlier.values
+        if values is None:
+            return None
+        return np.where(rows.acting, np.nan_to_num(self._internal(values, rows)), 0)
+
+    def _final_values(self, rows: Rows) -> Floats:
+        mdp, given = self._mdp, self._request.final_values
+        if given is None:
+            return np.zeros(rows.state_count)
+        values = per_state("final_values", given, mdp.states)
+        if (wrong := ~(np.abs(values) <= LARGEST_REWARD)).any():
+            state = int(wrong.argmax())
+            raise InputError(f"The final value of {mdp.naming.state(state)} is {values[state]}.")
+        if mdp.stationary and (wrong := mdp.terminal & (values != 0)).any():
+            raise InputError(
+                f"The terminal {mdp.naming.state(int(wrong.argmax()))} is worth 0, and cannot have "
+                "a final value. Put the amount on the outcomes that lead there."
+            )
+        return self._internal(values, rows)
+
+
+def require_model(mdp: Any) -> MDP:
+    if not isinstance(mdp, MDP):
+        raise InputError(
+            f"Expected an MDP, not {type(mdp).__name__}. Make one with MDP(P, R), read_model, "
+            "from_function or from_gymnasium."
+        )
+    return mdp
+
+
+def _midway(solution: Solution) -> Floats:
+    with np.errstate(invalid="ignore"):  # NaN where nothing could be bounded
+        return solution.values
+
+
+def _pair_values(mdp: MDP, criterion: Criterion, next_values: Floats) -> PairValues:
+    stage = mdp.stage(0)
+    rows = stage.rows.paying(np.zeros(stage.rows.pair_count)) if criterion.average else stage.rows
+    q = q_values(Expectation(criterion.discount), rows, next_values)
+    return PairValues(rows.owners(), stage.action, mdp.naming.sign * q + 0.0)

@@ -1,0 +1,84 @@
+"""`rollout`: simulate a policy into a log table."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from surefoot.core.arguments import whole_number
+from surefoot.core.criterion import Criterion
+from surefoot.core.errors import InputError
+from surefoot.core.following import Following
+from surefoot.core.mdp import MDP
+from surefoot.core.rows import segment_numbers
+from surefoot.core.types import Array, Seed
+from surefoot.formats.policies import as_policy
+from surefoot.sampling.episodes import Moves, play
+from surefoot.verbs.planning import require_model
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def rollout(
+    mdp: MDP, policy: Any, *, horizon: int, episodes: int = 1, start: Any = None, rng: Seed = None
+) -> pl.DataFrame:
+    """Play `episodes` episodes, each cut off after `horizon` steps if it has not ended.
+
+    The columns are `episode, step, state, action, reward` (or `cost`), `next_state, terminated,
+    truncated, propensity`. The start is as for `occupancy`.
+    """
+    import polars as pl
+
+    horizon = whole_number("horizon", horizon)
+    if not require_model(mdp).stationary:
+        Criterion.of(mdp, None, horizon, False)
+    following = Following(mdp, as_policy(policy, mdp, horizon), horizon)
+    generator = np.random.default_rng(rng)
+    first = generator.choice(
+        len(mdp.states), whole_number("episodes", episodes), p=mdp.first_states(start)
+    )
+    batches = [
+        pl.DataFrame(_columns(following, m)) for m in play(following, first, horizon, generator)
+    ]
+    if not batches:
+        raise InputError("Every episode starts in a terminal state, so there is nothing to log.")
+    log = pl.concat(batches)
+    if not following.stationary:
+        log = log.sort("episode", maintain_order=True)
+    cut_off = (log["step"] == horizon - 1) & ~log["terminated"]
+    return pl.DataFrame(
+        [
+            *log.select("episode", "step"),
+            *mdp.states.to_series("state", log["state"].to_numpy()),
+            *mdp.actions.to_series("action", log["action"].to_numpy()),
+            log["payoff"].alias(mdp.naming.payoff),
+            *mdp.states.to_series("next_state", log["next_state"].to_numpy()),
+            log["terminated"],
+            cut_off.alias("truncated"),
+            log["propensity"],
+        ]
+    )
+
+
+def _columns(following: Following, moves: Moves) -> dict[str, Array]:
+    mdp, step = following.mdp, int(moves.step[0])
+    plays = following.plays(step)
+    stage, pair = plays.stage, plays.pair[moves.play]
+    reward = stage.outcome_reward
+    reward = stage.rows.reward[pair] if reward is None else reward[moves.outcome]
+    if mdp.stationary or step + 1 < len(mdp.stages):
+        goes_on = mdp.stage(step + 1).rows.acting
+    else:
+        goes_on = np.append(~mdp.terminal, False)
+    return {
+        "episode": moves.episode,
+        "step": moves.step,
+        "state": segment_numbers(plays.start)[moves.play],
+        "action": stage.action[pair],
+        "payoff": mdp.naming.sign * reward + 0.0,
+        "next_state": stage.next_state[moves.outcome].view(np.int32),
+        "terminated": ~goes_on[stage.rows.successor[moves.outcome]],
+        "propensity": plays.probability[moves.play],
+    }
