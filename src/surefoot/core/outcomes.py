@@ -105,7 +105,7 @@ def _stage(
 
 
 def _compact(stage: Stage) -> Stage:
-    """Merge neighbouring outcomes that are identical, and keep a reward per pair if that will do."""
+    """Merge identical neighbours, and keep one reward per pair if that will do."""
     rows, next_state, reward = stage.rows, stage.next_state, stage.outcome_rewards()
     continues_row = np.diff(segment_numbers(rows.row_start)) == 0
     repeats = continues_row & (rows.successor[1:] == rows.successor[:-1])

@@ -55,7 +55,7 @@ class Numbers:
         text = _plain(self._table.frame[header].gather(rows).cast(pl.String))
         decimals = text.str.extract(r"[.,](\d+)").str.len_chars().fill_null(0).cast(pl.Int64)
         exponent = text.str.extract(r"[eE]([-+]?\d+)").cast(pl.Int64).fill_null(0)
-        places = (decimals - exponent + 2 * text.str.ends_with("%")).to_numpy()
+        places = (decimals - exponent + 2 * text.str.ends_with("%").cast(pl.Int64)).to_numpy()
         exact = text.str.contains(r"/|^[01]([.,]0)?$").to_numpy()
         return np.where(exact, 0, 0.5 * 10.0 ** -np.clip(places, 0, 300))
 

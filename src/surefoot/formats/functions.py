@@ -69,6 +69,10 @@ def from_function(
     return found.model(first, minimize, components, steps)
 
 
+def nothing_returned(where: str) -> InputError:
+    return InputError(f"The outcomes of {where} are None. Return a list of them, or yield each.")
+
+
 def too_many_states(limit: int, latest: Any) -> InputError:
     return InputError(
         f"More than max_states={limit:,} states can be reached, among them {latest!r}. "
@@ -88,7 +92,7 @@ class OutcomeList:
         """Returns the next states from which the episode goes on."""
         states, going_on = self.states, []
         if outcomes is None:
-            raise InputError(f"The outcomes of state {state!r}, action {action!r} are None.")
+            raise nothing_returned(f"state {state!r}, action {action!r}")
         for outcome in outcomes:
             try:
                 probability, successor, reward, terminated = (

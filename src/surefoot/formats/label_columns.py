@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from surefoot.core.errors import InputError
-from surefoot.core.labels import Labels, as_text
+from surefoot.core.labels import Labels
 from surefoot.core.types import Array, Indices, Mask
 from surefoot.formats.table import Table
 from surefoot.formats.writing import FORMULA_START, TEXT_MARK
@@ -95,9 +95,9 @@ def refuse_slips(name: str, states: Labels, doubtful: Mask) -> None:
     for state, key in enumerate(keys):
         if suspects.get(key, state) != state:
             raise InputError(
-                f"{name} has both {as_text(states[suspects[key]])!r} and {as_text(states[state])!r}, "
-                "which differ only in letter case, spacing or punctuation. If they are one state, "
-                "spell them alike; if they are two, use the exact_labels option."
+                f"{name} has both {states[suspects[key]]!r} and {states[state]!r}, which differ "
+                "only in letter case, spacing or punctuation. If they are one state, spell them "
+                "alike; if they are two, use the exact_labels option."
             )
 
 

@@ -116,6 +116,11 @@ def _from_array(policy: Any, mdp: MDP) -> Rule:
     # Integers are positions among the actions, unless the actions' own labels are numbers.
     by_position = mdp.actions.numbered or not any(isinstance(a, int | float) for a in mdp.actions)
     integers = array.dtype.kind in "iu" or all(isinstance(a, int | np.integer) for a in policy)
-    if by_position and integers and 0 <= array.min() <= array.max() < actions:
-        return Rule(array.astype(np.int32))
+    if by_position and integers:
+        if (wrong := ~terminal & ((array < 0) | (array >= actions))).any():
+            raise InputError(
+                f"The policy plays action number {array[wrong.argmax()]} in "
+                f"{mdp.naming.state(int(wrong.argmax()))}, but they run from 0 to {actions - 1}."
+            )
+        return Rule(np.where(terminal, MISSING, array).astype(np.int32))
     return _from_decisions(((i, a) for i, a in enumerate(policy) if not terminal[i]), mdp)

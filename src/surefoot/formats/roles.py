@@ -79,7 +79,8 @@ class Roles:
                     raise InputError(
                         f"The column {header!r} of {table.name} looks like {role!r}, which would "
                         f"change the result. To use it, pass columns={{{role!r}: {header!r}}} "
-                        f"(--column {role}={header}); to ignore it, {{{role!r}: None}} (--column {role}=)."
+                        f"(--column {role}={header}); to ignore it, {{{role!r}: None}} "
+                        f"(--column {role}=)."
                     )
         served = [
             role if headers == [role] else f"{role} = {' + '.join(headers)}"

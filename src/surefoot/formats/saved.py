@@ -120,7 +120,7 @@ def _assembled(header: dict[str, Any], arrays: dict[str, Array], kind: type[Load
 
 
 def _labels_entry(name: str, labels: Labels, arrays: dict[str, Any]) -> dict[str, Any]:
-    """Numeric columns go to `arrays`. Other labels go into the JSON, as text if it has no type for them."""
+    """Numeric columns go to `arrays`, and other labels to JSON: as text, if it lacks their type."""
     columns = () if labels.numbered else labels.columns
     arrays |= {f"{name}_{i}": column for i, column in enumerate(columns) if column.dtype != object}
     listed = [column.tolist() if column.dtype == object else None for column in columns]

@@ -13,7 +13,7 @@ from surefoot.core.mdp import MDP
 from surefoot.core.outcomes import Outcomes
 from surefoot.core.stage import Naming
 from surefoot.core.types import Array, Indices, Label
-from surefoot.formats.functions import OUTCOME_FORM, too_many_states
+from surefoot.formats.functions import OUTCOME_FORM, nothing_returned, too_many_states
 from surefoot.formats.numbering import Numbering
 
 MOST_STATES = 20_000_000
@@ -61,9 +61,11 @@ def from_vectorized(
             here = batch
             if available is not None:
                 here = batch[_spread(available(search.view(batch), action), batch, "available")]
-            if len(here):
-                for outcome in outcomes(search.view(here), action):
-                    search.add(here, position, outcome, f"An outcome of action {action!r}")
+            listed = outcomes(search.view(here), action) if len(here) else ()
+            if listed is None:
+                raise nothing_returned(f"action {action!r}")
+            for outcome in listed:
+                search.add(here, position, outcome, f"An outcome of action {action!r}")
     labels, found = search.finish()
     weights = np.zeros(len(labels))
     weights[search.first] = float_array(

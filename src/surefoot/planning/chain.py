@@ -7,7 +7,7 @@ from surefoot.bellman.prefetch import prefetch_row
 from surefoot.bellman.sweeps import BLOCK, pairs_of, policy_sweep
 from surefoot.core.compiled import kernel
 from surefoot.core.rows import NO_PAIR, Rows
-from surefoot.core.threads import in_slices
+from surefoot.core.threads import LEAST_SLICE_WORK, in_slices
 from surefoot.core.types import Floats, Indices
 
 CACHED_TRANSITIONS = 500_000  # a model up to this size is read as fast where it lies
@@ -53,6 +53,13 @@ class Chain:
         lows, highs = zip(*in_slices(policy_sweep, len(values), self.size, *arguments), strict=True)
         return result, max(highs) - min(lows)
 
+    def sweeps(self, operator: Operator, values: Floats, count: int) -> Floats:
+        if self.size * count < LEAST_SLICE_WORK:
+            return _sweep_repeatedly(operator, self.rows, self.choice, values.copy(), count)
+        for _ in range(count):
+            values, _span = self.sweep(operator, values)
+        return values
+
     def multiply(self, discount: float, vector: Floats) -> Floats:
         """(I - gP) x."""
         result = np.empty(len(vector))
@@ -60,6 +67,17 @@ class Chain:
             _multiply, len(vector), self.size, self.rows, self.choice, discount, vector, result
         )
         return result
+
+
+@kernel
+def _sweep_repeatedly(
+    operator: Operator, rows: Rows, choice: Indices, values: Floats, count: int
+) -> Floats:
+    spare = np.empty(len(values))
+    for _ in range(count):
+        policy_sweep(operator, rows, choice, values, spare, np.int64(0), len(values))
+        values, spare = spare, values
+    return values
 
 
 @kernel

@@ -54,6 +54,10 @@ class Discounted:
         if self.iterate.gap <= epsilon or self._effort.failure or not self._refinements:
             return solution
         refined = self._refined(solution, epsilon)
+        # The allowance followed the first estimate, which may have been far too large in places.
+        overstated = np.abs(solution.values) > 4 * np.abs(refined.values)
+        if not self._inner and (overstated & (refined.upper - refined.lower > epsilon)).any():
+            refined = self._refined(refined, epsilon)
         return solution if self._effort.failure and refined.gap > solution.gap else refined
 
     def run(self, gap: float = 0.0, span: float = 0.0) -> None:

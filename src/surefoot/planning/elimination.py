@@ -171,7 +171,7 @@ def substitute(factors: Factors, right_side: Floats) -> Floats:
 
 @kernel
 def substitute_transposed(factors: Factors, right_side: Floats) -> Floats:
-    """Solve the transposed system, which carries visits forwards where the other carries values back."""
+    """Solve the transposed system, which carries visits forwards rather than values back."""
     order, start, column, weight, inverse_pivot = factors
     ranked, solution = np.empty(len(order)), np.empty(len(order))
     for row in range(len(order)):

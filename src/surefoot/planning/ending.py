@@ -9,7 +9,7 @@ then shows that the policy ends, and is worth at least L. Both come from solving
 with a small margin added to, or taken from, each reward, and both are checked row by row.
 """
 
-from math import inf
+from math import inf, sqrt
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from surefoot.bellman.sweeps import best_pairs
 from surefoot.core.rows import NO_PAIR, Rows
 from surefoot.core.types import Floats
 from surefoot.planning.effort import Effort
+from surefoot.planning.graph import distances, steer
 from surefoot.planning.methods.adaptive import Adaptive
 from surefoot.planning.methods.base import PlanningMethod
 from surefoot.planning.solution import Solution
@@ -25,6 +26,7 @@ from surefoot.planning.undiscounted import UNDISCOUNTED, ImplicitSteps
 
 FIRST_MARGIN = 1e-3  # of epsilon; enough for episodes of a few hundred steps
 MOST_MARGINS = 8
+FIRST_LEAK = 1e-8  # from below every greedy policy ends, so a small leak slows no method
 
 
 class Ending:
@@ -32,36 +34,44 @@ class Ending:
         self, rows: Rows, method: PlanningMethod, effort: Effort, values: Floats | None = None
     ) -> None:
         self._rows, self._method, self._effort = rows, method, effort
-        self.values = np.zeros(rows.state_count) if values is None else values
+        self._values = values
+        self._best: tuple[float, Solution] | None = None  # the least margin proved, and its bounds
 
     def within(self, epsilon: float) -> Solution:
-        margin, best = epsilon * FIRST_MARGIN, None
+        margin = epsilon * FIRST_MARGIN
+        if self._values is None:
+            self._values = _value_of_ending_soon(self._rows, margin)
         for _ in range(MOST_MARGINS):
-            self.values = _settled(self._rows, self.values, margin, self._method, self._effort)
-            solution = self._proved(margin)
-            width = solution.upper - solution.lower
-            if solution.gap == inf:
-                if best is not None or self._effort.failure:
+            self._values = _settled(self._rows, self._values, margin, self._method, self._effort)
+            solution = self._proved(self._values, margin)
+            if solution.gap < inf:
+                self._effort.record(margin, solution.gap)
+                if not (widest := self._widest_loose(margin, solution, epsilon)):
                     break
-                margin *= 1e-4  # it may have outweighed what some loop loses
-                continue
-            self._effort.record(margin, solution.gap)
-            # Where a smaller margin did not narrow the bounds, rounding sets their width.
-            loose = width > epsilon
-            if best is not None:
-                loose &= width < 0.6 * (best.upper - best.lower)
-            best = solution
-            if not loose.any():
-                return best
-            margin *= max(epsilon / width[loose].max() / 4, 1e-9)
-        if best is None:
+                margin *= max(epsilon / widest / 4, 1e-9)
+            elif self._effort.failure or (self._best and self._best[0] < 1000 * margin):
+                break
+            elif self._best:  # the margin was lost in rounding
+                margin = sqrt(margin * self._best[0])
+            else:  # it may have outweighed what some loop loses
+                margin *= 1e-4
+        if self._best is None:
             self._effort.give_up("episodes can last too long for float64 to bound their total")
-        return best or solution
+        return solution if self._best is None else self._best[1]
 
-    def _proved(self, margin: float) -> Solution:
+    def _widest_loose(self, margin: float, solution: Solution, epsilon: float) -> float:
+        """Keep the solution, and return the widest bounds that a smaller margin might narrow."""
+        width = solution.upper - solution.lower
+        loose = width > epsilon
+        if self._best is not None and margin < self._best[0] / 3:
+            loose &= width < 0.6 * (self._best[1].upper - self._best[1].lower)
+        self._best = margin, solution
+        return float(width.max(initial=0, where=loose))
+
+    def _proved(self, values: Floats, margin: float) -> Solution:
         rows, effort = self._rows, self._effort
-        advantage, rounding = advantages(UNDISCOUNTED, rows, self.values)
-        margin = max(margin, 1e-14 * rounding.max(initial=0))
+        advantage, rounding = advantages(UNDISCOUNTED, rows, values)
+        margin = max(margin, 1e-12 * rounding.max(initial=0))
         spare, zeros = margin + rounding, np.zeros(rows.state_count)
 
         def correction(side: int) -> tuple[Floats, Floats]:
@@ -78,14 +88,21 @@ class Ending:
             lower[acting], upper[acting] = -inf, inf
         elif not (least[acting] > 0).all():
             lower[acting] = -inf
-        return Solution(choice, lower, upper).shifted(self.values)
+        return Solution(choice, lower, upper).shifted(values)
+
+
+def _value_of_ending_soon(rows: Rows, slack: float) -> Floats:
+    """A start from below. From above, sweeps would wear down a cheap loop one lap at a time."""
+    played = np.zeros(rows.pair_count + 1, bool)
+    played[steer(rows, distances(rows, ~rows.acting))] = True
+    return _settled(rows.only(played[:-1]), np.zeros(rows.state_count), slack, Adaptive(), Effort())
 
 
 def _settled(
     rows: Rows, values: Floats, slack: float, method: PlanningMethod, effort: Effort
 ) -> Floats:
     """Values whose residual in every state is within `slack` plus rounding, if any can be found."""
-    steps = ImplicitSteps(method, effort)
+    steps = ImplicitSteps(method, effort, FIRST_LEAK)
     while not steps.exhausted:
         advantage, rounding = advantages(UNDISCOUNTED, rows, values)
         residual, choice = best_pairs(rows, advantage)

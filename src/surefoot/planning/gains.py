@@ -15,6 +15,8 @@ from surefoot.planning.methods.base import PlanningMethod
 from surefoot.planning.solution import Solution
 from surefoot.planning.undiscounted import UNDISCOUNTED, ImplicitSteps
 
+FIRST_LEAK = 1e-3  # on a periodic chain, sweeps need about its inverse for each step
+
 
 class Gains:
     """`label` gives each state's component, or -1; no pair of `rows` may leave its own.
@@ -37,7 +39,10 @@ class Gains:
 
     def within(self, epsilon: float) -> Solution:
         rows, label = self._rows, self._label
-        steps, pair_label = ImplicitSteps(self._method, self._effort), label[rows.owners()]
+        steps, pair_label = (
+            ImplicitSteps(self._method, self._effort, FIRST_LEAK),
+            label[rows.owners()],
+        )
         while True:
             advantage, rounding = advantages(UNDISCOUNTED, rows, self.bias)
             least, choice = best_pairs(rows, advantage - rounding)

@@ -16,17 +16,16 @@ from surefoot.planning.effort import Effort
 from surefoot.planning.methods.base import PlanningMethod
 
 UNDISCOUNTED = Expectation(1.0)
-FIRST_LEAK = 1e-4  # 1 - g
 LEAST_LEAK = 1e-14
 MOST_SLOW_STEPS = 6  # at the least leak
 
 
 class ImplicitSteps:
-    """Takes the steps, and raises g whenever one has gained too little."""
+    """Takes the steps, and shrinks the leak, 1 - g, whenever one has gained too little."""
 
-    def __init__(self, method: PlanningMethod, effort: Effort) -> None:
+    def __init__(self, method: PlanningMethod, effort: Effort, leak: float) -> None:
         self._method, self._effort = method, effort
-        self._leak, self._last_residual, self._slow_steps = FIRST_LEAK, inf, 0
+        self._leak, self._last_residual, self._slow_steps = leak, inf, 0
 
     @property
     def exhausted(self) -> bool:
@@ -41,5 +40,5 @@ class ImplicitSteps:
         solver = Discounted.inner(
             Expectation(1 - self._leak), advantages, self._method, self._effort
         )
-        solver.run(span=max(wanted / 4, residual * 1e-4))
+        solver.run(span=max(wanted / 4, residual * 1e-5))
         return solver.iterate.improved

@@ -29,16 +29,16 @@ def rounded(bound: float, side: int, digits: int = 10) -> str:
 
 
 def value_name(found: Findings) -> str:
-    kind = "cost" if found.minimize else "value"
-    return f"{'cost' if found.minimize else 'reward'} per step" if found.criterion.average else kind
+    if found.criterion.average:
+        return "cost per step" if found.minimize else "reward per step"
+    return "cost" if found.minimize else "value"
 
 
 def promise(found: Findings) -> str:
-    certificate = found.certificate
-    gap = rounded(certificate.gap, +1, 2)
-    if certificate.bounds_optimum:
-        return f"In every state, this policy's {value_name(found)} is within {gap} of the best possible."
-    return f"In every state, this policy's {value_name(found)} is known to within {gap}."
+    gap = rounded(found.certificate.gap, +1, 2)
+    optimal = found.certificate.bounds_optimum
+    claim = f"within {gap} of the best possible" if optimal else f"known to within {gap}"
+    return f"In every state, this policy's {value_name(found)} is {claim}."
 
 
 def facts(found: Findings) -> list[tuple[str, str]]:

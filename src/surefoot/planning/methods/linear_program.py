@@ -27,17 +27,20 @@ class LinearProgram(PlanningMethod):
         rows, discount = iterate.rows, iterate.operator.discount
         own_state = sparse.eye_array(rows.state_count, format="csr")[rows.owners()]
         constraints = discount * rows.matrix() - own_state
+        # A row that only loops has the one entry g - 1, which HiGHS might take for 0.
+        size = abs(constraints).max(axis=1).toarray()
+        constraints = (constraints / size[:, None]).tocsr()
         limits = np.where(rows.acting[:, None], [-np.inf, np.inf], 0.0)
         while True:
             advantage, _ = advantages(iterate.operator, rows, iterate.values)
             scale = max(iterate.high, -iterate.low)
-            # Pairs further behind than the bounds allow cannot be optimal, and would spoil the scaling.
+            # Pairs too far behind to be optimal would only spoil the scaling.
             live = advantage >= -4 * scale / (1 - discount)
             for algorithm in ("highs", "highs-ipm"):
                 program = linprog(
                     np.ones(rows.state_count),
                     A_ub=constraints[live],
-                    b_ub=-advantage[live] / scale,
+                    b_ub=-(advantage / size)[live] / scale,
                     bounds=limits,
                     method=algorithm,
                 )

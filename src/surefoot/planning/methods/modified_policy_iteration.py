@@ -21,7 +21,4 @@ class ModifiedPolicyIteration(PlanningMethod):
 
     def steps(self, iterate: Iterate, effort: Effort) -> Iterator[Floats]:
         while True:
-            values = iterate.improved
-            for _ in range(self.sweeps):
-                values, _ = iterate.chain.sweep(iterate.operator, values)
-            yield values
+            yield iterate.chain.sweeps(iterate.operator, iterate.improved, self.sweeps)

@@ -1,0 +1,22 @@
+import pytest
+from hypothesis import settings
+
+import surefoot as sf
+
+settings.register_profile("quick", deadline=None, derandomize=True, database=None, max_examples=40)
+settings.load_profile("quick")
+
+
+@pytest.fixture(params=[entry.name for entry in sf.methods.TABLE if entry.verb == "solve"])
+def method(request):
+    return request.param
+
+
+@pytest.fixture
+def table_file(tmp_path):
+    def write(text, name="model.csv", encoding="utf-8"):
+        path = tmp_path / name
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    return write

@@ -1,0 +1,236 @@
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from xlsxwriter import Workbook
+
+import surefoot as sf
+
+HEADER = "state,action,next_state,probability,reward"
+ROWS = [
+    ("café", "wait", "café", 0.75, 1.5),
+    ("café", "wait", "shut", 0.25, -2),
+    ("café", "go", "shut", 1, 1234),
+    ("shut", "open", "café", 1, -1300),
+]
+CLEAN = "\n".join([HEADER, *(",".join(map(str, row)) for row in ROWS)]) + "\n"
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def outcomes(mdp):
+    return sorted(mdp.to_frame().select(HEADER.split(",")).rows())
+
+
+SAVED_FORMS = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": SEMICOLONS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "title": "Shop model, by state and action\nsaved today\n\n" + CLEAN,
+    "sep line": "sep=;\n" + SEMICOLONS,
+    "empty rows": CLEAN.replace("\n", "\n\n,,,,\n  \n"),
+    "header case": CLEAN.replace(HEADER, "State, ACTION ,Next State,Probability,Reward"),
+    "percentages": CLEAN.replace("0.75", "75%").replace("0.25", "25.0 %"),
+    "fractions": CLEAN.replace("0.75", "3/4").replace("0.25", "\u00bc"),
+    "windows lines": CLEAN.replace("\n", "\r\n"),
+    "mac lines": CLEAN.replace("\n", "\r"),
+    "spaces": CLEAN.replace(",", " , "),
+    "quotes after spaces": CLEAN.replace(",wait", ', "wait"'),
+    "trailing separators": CLEAN.replace("5\n", "5,,\n"),
+    "thousands": CLEAN.replace("1234", '"1,234"'),
+    "european thousands": SEMICOLONS.replace("1234", "1.234").replace("-1300", "-1\u00a0300,00 €"),
+    "accounting": CLEAN.replace("-1300", '"($1,300.00)"').replace("-2", "\u22122"),
+    "decomposed accent": CLEAN.replace("é", "e\u0301", 1),
+    "craam": CLEAN.replace(HEADER, '"idstatefrom","idaction","idstateto","probability","reward"'),
+    "index column": "".join(f"{i or ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_FORMS)
+def test_saved_forms_read_as_the_clean_one(form, table_file):
+    assert outcomes(sf.read_model(table_file(SAVED_FORMS[form]))) == sorted(ROWS)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_encodings(encoding, table_file):
+    assert outcomes(sf.read_model(table_file(SEMICOLONS, encoding=encoding))) == sorted(ROWS)
+
+
+@pytest.mark.parametrize("library", [pl, pd])
+def test_frames(library):
+    columns = dict(zip(HEADER.split(","), map(list, zip(*ROWS, strict=True)), strict=True))
+    assert outcomes(sf.read_model(library.DataFrame(columns))) == sorted(ROWS)
+
+
+def workbook(path, sheets):
+    with Workbook(path) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 1, row)
+    return path
+
+
+def test_excel_keeps_every_digit_and_finds_its_sheet(tmp_path):
+    rows = [("007", "a", 7, 1e-12, "1/3"), ("007", "a", "007", 1 - 1e-12, 1 / 3)]
+    sheets = {"Notes": [["hello"]], "Model": [["A title"], [], HEADER.split(","), *rows]}
+    frame = sf.read_model(workbook(tmp_path / "model.xlsx", sheets)).to_frame()
+    assert frame["next_state"].to_list() == ["007", "7"]
+    assert frame["probability"][1] == pytest.approx(1e-12, rel=1e-9, abs=0)
+    assert frame["reward"].to_list() == pytest.approx([1 / 3] * 2, rel=1e-15, abs=0)
+
+
+def test_excel_with_two_models_asks(tmp_path):
+    table = [HEADER.split(","), *ROWS]
+    path = workbook(tmp_path / "two.xlsx", {"Old": table[:3], "New": table})
+    with pytest.raises(sf.InputError, match="Choose one with sheet"):
+        sf.read_model(path)
+    assert outcomes(sf.read_model(path, sheet="New")) == sorted(ROWS)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        (HEADER, "no rows"),
+        ("a,b\n1,2\n", "no header row"),
+        (CLEAN.replace("reward", "profit"), "no reward column.*profit"),
+        (CLEAN.replace("0.25", "n/a"), "row 3 .*'probability' is 'n/a'"),
+        ("title\n\n" + CLEAN.replace("1234", ""), "row 6 .*'reward' is empty"),
+        (CLEAN.replace("1234", "NaN"), "row 4 .*'reward'"),
+        (CLEAN.replace("1234", "inf"), "state 'café', action 'go' is inf"),
+        (CLEAN.replace("1234", "1/0"), "row 4 "),
+        (CLEAN.replace("1234", "1\u00bd"), "row 4 "),
+        (CLEAN.replace("0.25", "-0.25"), "row 3 .*between 0 and 1"),
+        (CLEAN.replace("0.75", "0,75"), "Row 2 .*more cells"),
+        (CLEAN.replace("go", '5" pipe'), "Row 4 .*quotation"),
+        (CLEAN + "Total,,,3,12\n", "row 6 .*total"),
+        (CLEAN.replace("go,shut", "go,Shut"), "'Shut' and 'shut'"),
+        (CLEAN.replace("café,go", "Café,go"), "'Café' and 'café'"),
+        (CLEAN.replace("reward", "reward,done"), "'done' .*looks like 'terminated'"),
+        (CLEAN.replace("reward", "reward,cost"), "both a reward and a cost"),
+        (CLEAN.replace("reward", "reward,Reward"), "Both 'reward' and 'Reward'"),
+        (CLEAN.replace("reward", "reward,opponent_action"), "games"),
+        (f"{HEADER};x\na;b;a;1;1,234".replace(",", ";", 4), "thousands separator"),
+        (f"{HEADER},terminated\na,b,a,1,1,maybe", "true or false"),
+        (f"{HEADER},step\na,b,a,1,1,0\na,b,a,1,1,2", "nothing for step 1"),
+    ],
+)
+def test_faults_are_named(text, message, table_file):
+    with pytest.raises(sf.InputError, match=message):
+        sf.read_model(table_file(text))
+
+
+@pytest.mark.parametrize("name", ["model.xlsx", "model.parquet"])
+def test_a_file_that_is_not_what_its_name_says(name, table_file):
+    with pytest.raises(sf.InputError, match="cannot be read as"):
+        sf.read_model(table_file(CLEAN, name))
+
+
+@pytest.mark.parametrize(
+    ("third", "accepted"),
+    [
+        ("0.333", True),
+        ("0.33", True),
+        ("33%", True),
+        ("0.3", False),
+        ("0.3300", False),
+        ("0.332", False),
+    ],
+)
+def test_only_printed_rounding_is_rescaled(third, accepted, table_file):
+    path = table_file(HEADER + "".join(f"\ns,a,{end},{third},3" for end in "xyz"))
+    if accepted:
+        result = sf.solve(sf.read_model(path), discount=1)
+        assert result.value("s") == pytest.approx(3)
+        assert "Rescaled" in repr(result)
+        assert "'x', 'y', 'z'" in repr(result)
+    else:
+        with pytest.raises(sf.InputError, match="state 's', action 'a' sum to"):
+            sf.read_model(path)
+
+
+def test_options_settle_what_the_file_does_not(table_file):
+    path = table_file("from;do;to;prob;cost;done;t\na;x;A;1;1,234;0;5\nA;x;a;1;1;1;5")
+    columns = {
+        "state": "from",
+        "action": "do",
+        "next_state": "to",
+        "terminated": "done",
+        "step": None,
+    }
+    mdp = sf.read_model(path, columns=columns, decimal=",", exact_labels=True)
+    assert sf.solve(mdp, discount=1).values == pytest.approx([2.234, 1])
+    assert "Unused: t." in mdp.notes[0]
+
+
+def test_integer_labels_are_sorted_and_answer_to_text(table_file):
+    result = sf.solve(sf.read_model(table_file(f"{HEADER}\n10,0,2,1,1\n2,5,2,1,0")), discount=0.5)
+    assert list(result.states) == [2, 10]
+    assert result.policy("2") == result.policy(2) == 5
+
+
+def awkward_model():
+    def step(state, action, at):
+        count, code, on, size = state
+        yield 1 / 3, (count + 1, "10", not on, size / 2), at + 0.1, action == "=1+1"
+        yield 2 / 3, state, -1e-9
+
+    start = {(0, "7", True, 1.0): 0.25, (5, "7", False, 0.5): 0.75}
+    return sf.from_function(
+        step,
+        start,
+        lambda state, at: [] if state[0] == 5 else ["=1+1", "'=x", "-1", "{=A1}", 'a, "b"'],
+        steps=2,
+        minimize=True,
+        components=["count", "code", "on", "size"],
+    )
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "parquet", "xlsx"])
+def test_models_survive_every_format(suffix, tmp_path):
+    mdp, path = awkward_model(), tmp_path / f"model.{suffix}"
+    sf.write_model(mdp, path)
+    before, after = sf.solve(mdp), sf.solve(sf.read_model(path))
+    assert after.states.components == mdp.states.components
+    assert sorted(map(repr, after.states)) == sorted(map(repr, mdp.states))
+    assert set(after.actions) == set(mdp.actions)
+    assert after.minimize
+    assert after.start_value == pytest.approx(before.start_value)
+    assert [after.value(state) for state in mdp.states] == pytest.approx(before.values)
+
+    sf.write_table(before.policy.to_frame(), path)
+    assert sf.evaluate(mdp, path).values == pytest.approx(before.values)
+
+
+def test_a_spreadsheet_will_not_run_a_label(tmp_path):
+    labels = ["=1+1", "@a", "+a", "-2+3", "-1", "plain"]
+    sf.write_table(pl.DataFrame({"state": labels}), tmp_path / "out.csv")
+    lines = (tmp_path / "out.csv").read_text().split()
+    assert lines[1:] == ["'=1+1", "'@a", "'+a", "'-2+3", "-1", "plain"]
+
+
+def test_a_failed_write_leaves_the_old_file(table_file):
+    path = table_file(CLEAN)
+    with pytest.raises(pl.exceptions.PolarsError):
+        sf.write_table(pl.DataFrame({"nested": [[1]]}), path)
+    assert path.read_text(encoding="utf-8") == CLEAN
+    assert list(path.parent.iterdir()) == [path]
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(0, len(CLEAN)), st.text(',;"\n\t %/.-e1a\0', max_size=3)), max_size=4
+    )
+)
+def test_damaged_text_never_raises_anything_else(tmp_path_factory, edits):
+    text, path = CLEAN, tmp_path_factory.getbasetemp() / "damaged.csv"
+    for position, insert in edits:
+        text = text[:position] + insert + text[position + 1 :]
+    path.write_bytes(text.encode())
+    try:
+        frame = sf.read_model(path).to_frame()
+    except sf.InputError:
+        return
+    sums = frame.group_by("state", "action").agg(pl.sum("probability"))["probability"]
+    assert sums.to_list() == pytest.approx([1] * len(sums))
