@@ -66,13 +66,21 @@ def row_mean(rows: Rows, pair: Any, values: Floats) -> float:
         np.uint64(rows.row_start[np.uint32(pair) + np.uint32(1)]),
     )
     total, one = 0.0, np.uint64(1)
-    if last - first >= LONG_ROW and rows.distinct:
-        lowest = np.uint64(rows.successor[first])
-        if np.uint64(rows.successor[last - one]) - lowest == last - one - first:
-            # Consecutive successors, as in dense and banded models: the indices need no reading.
-            for i in range(last - first):
-                total += rows.probability[first + i] * values[lowest + i]
-            return total
-    for i in range(first, last):
-        total += rows.probability[i] * values[rows.successor[i]]
+    if last - first < LONG_ROW:
+        # A fixed trip count unrolls into plain loads, which beat a vector loop's set-up here.
+        for _ in range(LONG_ROW - 1):
+            total += rows.probability[first] * values[rows.successor[first]]
+            first += one
+            if first == last:
+                break
+        return total
+
+    lowest = np.uint64(rows.successor[first])
+    if rows.distinct and np.uint64(rows.successor[last - one]) - lowest == last - one - first:
+        # Consecutive successors, as in dense and banded models: the indices need no reading.
+        for i in range(last - first):
+            total += rows.probability[first + i] * values[lowest + i]
+    else:
+        for i in range(first, last):
+            total += rows.probability[i] * values[rows.successor[i]]
     return total

@@ -27,6 +27,7 @@ class Ceilings(NamedTuple):
     """
 
     stored: Floats
+    rival: Floats  # per state, no less than `stored` of any pair but the chosen one
     drift: float
     rounding: float  # of the arithmetic on `stored` and `drift`
 
@@ -67,7 +68,7 @@ def greedy_sweep(
     Only rows whose ceiling is above `best` are read. Updates `choice` and the ceilings, and
     returns the number of such rows.
     """
-    stored, drift = ceilings.stored, ceilings.drift
+    stored, rival, drift, rounding = ceilings
     contenders, owners = np.empty(0, np.uint32), np.empty(0, np.uint32)
     total = 0
     for block in range(first, last, BLOCK):
@@ -80,12 +81,16 @@ def greedy_sweep(
         # Listing first and reading after keeps both loops free of unpredictable branches.
         count = np.uint64(0)
         for state in range(np.uint64(block), np.uint64(end)):
-            if choice[state] != NO_PAIR:
-                held, bar = np.uint32(choice[state]), best[state] - drift - ceilings.rounding
-                stored[held] = best[state] - drift
+            bar = best[state] - drift - rounding
+            if rival[state] > bar and choice[state] != NO_PAIR:
+                held, before, top = np.uint32(choice[state]), count, -np.inf
+                stored[held] = -np.inf
                 for pair in pairs_of(rows, state):
                     contenders[count], owners[count] = pair, state
-                    count += np.uint64((stored[pair] > bar) & (pair != held))
+                    count += np.uint64(stored[pair] > bar)
+                    top = max(top, stored[pair])
+                stored[held] = best[state] - drift
+                rival[state] = np.inf if count > before else top
         total += np.int64(count)
 
         if count > pairs * MOST_SCATTERED:
@@ -96,7 +101,7 @@ def greedy_sweep(
                     stored[pair] = q - drift
                     winner = np.int32(pair) if q > top else winner
                     top = max(top, q)
-                best[state], choice[state] = top, winner
+                best[state], choice[state], rival[state] = top, winner, np.inf
             continue
         for i in range(min(count, np.uint64(LOOK_AHEAD))):
             prefetch_row(rows, contenders[i])

@@ -10,7 +10,7 @@ from surefoot.core.rows import NO_PAIR, Rows
 from surefoot.core.threads import LEAST_SLICE_WORK, in_slices
 from surefoot.core.types import Floats, Indices
 
-CACHED_TRANSITIONS = 500_000  # a model up to this size is read as fast where it lies
+CACHED_TRANSITIONS = 200_000  # a model up to this size is read as fast where it lies
 
 
 class Chain:

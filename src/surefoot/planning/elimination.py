@@ -35,11 +35,8 @@ class Factors(NamedTuple):
 
 def eliminate(
     chain: Chain, discount: float, order: Indices, threshold: float, capacity: int
-) -> tuple[Factors, float]:
-    """Factor I - gP in the given order, keeping about `capacity` entries at most.
-
-    Also returns the share of rows that scattered: many of their moves were too small to keep.
-    """
+) -> Factors:
+    """Factor I - gP in the given order, keeping about `capacity` entries at most."""
     states = len(order)
     capacity = min(capacity, states * states, 2**31) + states
     factors = Factors(
@@ -49,13 +46,14 @@ def eliminate(
         np.empty(capacity),
         np.empty(states),
     )
-    return factors, _eliminate(chain.rows, chain.choice, discount, threshold, factors) / states
+    _eliminate(chain.rows, chain.choice, discount, threshold, factors)
+    return factors
 
 
 @kernel
 def _eliminate(
     rows: Rows, choice: Indices, discount: float, threshold: float, factors: Factors
-) -> int:
+) -> None:
     order, start, column, weight, inverse_pivot = factors
     states = len(order)
     rank = np.empty(states, np.uint32)
@@ -65,7 +63,7 @@ def _eliminate(
     mass = np.zeros(states)  # the current row's moves, by destination
     earlier, later = np.empty(states, np.uint32), np.empty(states, np.uint32)
     per_row = (len(weight) - states) / states
-    used, work, scattered = 0, 0.0, 0
+    used, work = 0, 0.0
 
     for row in range(states):
         prefetch_row(rows, max(choice[order[min(row + LOOK_AHEAD, states - 1)]], 0))
@@ -110,12 +108,10 @@ def _eliminate(
 
         if dropped > MOST_STAYING * moving:
             leaking += dropped
-            scattered += 1
         inverse_pivot[row] = 1 / (leaking + kept)
         leak[row] = leaking * inverse_pivot[row]
         for i in range(np.uint64(start[2 * row + 1]), np.uint64(used)):
             weight[i] *= inverse_pivot[row]
-    return scattered
 
 
 @inline

@@ -13,7 +13,6 @@ from math import inf, sqrt
 
 import numpy as np
 
-from surefoot.bellman.rounding import advantages
 from surefoot.bellman.sweeps import best_pairs
 from surefoot.core.rows import NO_PAIR, Rows
 from surefoot.core.types import Floats
@@ -22,7 +21,7 @@ from surefoot.planning.graph import distances, steer
 from surefoot.planning.methods.adaptive import Adaptive
 from surefoot.planning.methods.base import PlanningMethod
 from surefoot.planning.solution import Solution
-from surefoot.planning.undiscounted import UNDISCOUNTED, ImplicitSteps
+from surefoot.planning.undiscounted import ImplicitSteps, advantages, graininess
 
 FIRST_MARGIN = 1e-3  # of epsilon; enough for episodes of a few hundred steps
 MOST_MARGINS = 8
@@ -70,15 +69,15 @@ class Ending:
 
     def _proved(self, values: Floats, margin: float) -> Solution:
         rows, effort = self._rows, self._effort
-        advantage, rounding = advantages(UNDISCOUNTED, rows, values)
-        margin = max(margin, 1e-12 * rounding.max(initial=0))
+        advantage, rounding = advantages(rows, values)
+        margin = max(margin, 1e-12 * max(rounding.max(initial=0), graininess(values).max()))
         spare, zeros = margin + rounding, np.zeros(rows.state_count)
 
         def correction(side: int) -> tuple[Floats, Floats]:
             """The shift that makes values into L or U, and the surest residuals that it leaves."""
             model = rows.paying(advantage + side * (rounding + spare))
             shift = _settled(model, zeros, margin / 2, Adaptive(), effort)
-            residual, error = advantages(UNDISCOUNTED, model, shift)
+            residual, error = advantages(model, shift)
             return shift, residual + side * (error - spare)
 
         (lower, least), (upper, most) = correction(-1), correction(+1)
@@ -104,9 +103,11 @@ def _settled(
     """Values whose residual in every state is within `slack` plus rounding, if any can be found."""
     steps = ImplicitSteps(method, effort, FIRST_LEAK)
     while not steps.exhausted:
-        advantage, rounding = advantages(UNDISCOUNTED, rows, values)
+        advantage, rounding = advantages(rows, values)
         residual, choice = best_pairs(rows, advantage)
-        excess = float((np.abs(residual) - np.append(rounding, 0)[choice]).max())
+        excess = float(
+            (np.abs(residual) - np.append(rounding, 0)[choice] - graininess(values)).max()
+        )
         if excess <= slack:
             break
         values = values + steps.correction(rows.paying(advantage), excess, slack)

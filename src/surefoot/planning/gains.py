@@ -6,14 +6,13 @@ the least and the greatest of Th - h over its states (Odoni 1969).
 
 import numpy as np
 
-from surefoot.bellman.rounding import advantages
 from surefoot.bellman.sweeps import best_pairs
 from surefoot.core.rows import Rows
 from surefoot.core.types import Array, Floats, Indices
 from surefoot.planning.effort import Effort
 from surefoot.planning.methods.base import PlanningMethod
 from surefoot.planning.solution import Solution
-from surefoot.planning.undiscounted import UNDISCOUNTED, ImplicitSteps
+from surefoot.planning.undiscounted import ImplicitSteps, advantages, graininess
 
 FIRST_LEAK = 1e-3  # on a periodic chain, sweeps need about its inverse for each step
 
@@ -44,12 +43,13 @@ class Gains:
             label[rows.owners()],
         )
         while True:
-            advantage, rounding = advantages(UNDISCOUNTED, rows, self.bias)
+            advantage, rounding = advantages(rows, self.bias)
             least, choice = best_pairs(rows, advantage - rounding)
             most, _ = best_pairs(rows, advantage + rounding)
             solution = Solution(choice, -self._greatest(-least), self._greatest(most))
             # The part of each component's width that rounding cannot explain.
-            high, low = self._greatest(least), -self._greatest(-most)
+            grain = graininess(self.bias)
+            high, low = self._greatest(least - grain), -self._greatest(-most - grain)
             unfinished = high - low > epsilon / 2
             if solution.gap <= epsilon or not unfinished.any():
                 break

@@ -8,6 +8,7 @@ from surefoot.core.rows import NO_PAIR, Rows
 from surefoot.core.types import Indices, Mask
 
 UNREACHED = np.iinfo(np.int32).max
+PROBED_TRANSITIONS = 500
 
 
 def distances(rows: Rows, targets: Mask) -> Indices:
@@ -18,6 +19,21 @@ def distances(rows: Rows, targets: Mask) -> Indices:
 def reachable(rows: Rows, origins: Mask) -> Mask:
     """The states that some policy might reach from the origins."""
     return _distances(rows.row_start[rows.pair_start], rows.successor, origins) != UNREACHED
+
+
+def branches_widely(rows: Rows) -> bool:
+    """Whether a short search keeps finding new states, as in a random graph but not on a grid."""
+    queue, followed = [rows.state_count // 2], 0
+    seen = set(queue)
+    for visited, state in enumerate(queue):
+        if followed > PROBED_TRANSITIONS and visited >= 8:
+            return len(seen) > max(min(followed, rows.state_count) / 2, 1.3 * visited)
+        first, last = rows.row_start[rows.pair_start[state : state + 2]].tolist()
+        successors = rows.successor[first : min(last, first + PROBED_TRANSITIONS)].tolist()
+        followed += len(successors)
+        queue += set(successors) - seen
+        seen.update(successors)
+    return False
 
 
 @kernel

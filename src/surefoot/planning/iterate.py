@@ -32,6 +32,7 @@ class Iterate:
         self.values = np.zeros(rows.state_count)
         self.improved, self.choice = best_pairs(rows, rows.reward)
         self._ceilings, self._drift = rows.reward.copy(), 0.0
+        self._rivals = np.full(rows.state_count, np.inf)
         self._chain, self._chain_is_current = Chain(rows, self.choice), False
         self._measure()
         if values is not None:
@@ -48,6 +49,7 @@ class Iterate:
     def take_up(self, choice: Indices) -> None:
         """Hold another policy until the next backup."""
         self.choice, self._chain_is_current = choice, False
+        self._rivals[:] = np.inf
 
     def back_up(self, values: Floats) -> None:
         """Move to `values`, which must be 0 in terminal states and are not to change after."""
@@ -58,7 +60,9 @@ class Iterate:
         rounding = relative_rounding(rows) * max(size, self._size)
         self._drift += self.operator.discount * rise + 2 * rounding
         self._drift += 2 * UNIT_ROUNDOFF * abs(self._drift)
-        ceilings = Ceilings(self._ceilings, self._drift, 4 * UNIT_ROUNDOFF * abs(self._drift))
+        ceilings = Ceilings(
+            self._ceilings, self._rivals, self._drift, 4 * UNIT_ROUNDOFF * abs(self._drift)
+        )
 
         self.values = values
         self.improved, _ = self.chain.sweep(self.operator, values)

@@ -8,16 +8,53 @@ policies that never end need no care, and every discounted method serves.
 
 from math import inf
 
+import numpy as np
+
 from surefoot.bellman.operators import Expectation
+from surefoot.bellman.rounding import relative_rounding
+from surefoot.bellman.sweeps import outcomes_of, pairs_of
+from surefoot.core.compiled import kernel
 from surefoot.core.rows import Rows
-from surefoot.core.types import Floats
+from surefoot.core.threads import in_slices
+from surefoot.core.types import UNIT_ROUNDOFF, Floats
 from surefoot.planning.discounted import Discounted
 from surefoot.planning.effort import Effort
 from surefoot.planning.methods.base import PlanningMethod
 
-UNDISCOUNTED = Expectation(1.0)
 LEAST_LEAK = 1e-14
-MOST_SLOW_STEPS = 6  # at the least leak
+MOST_SLOW_STEPS = 30  # at the least leak
+
+
+def advantages(rows: Rows, values: Floats) -> tuple[Floats, Floats]:
+    """r + P V - V(s) for every pair, and how far rounding may have moved each.
+
+    Summed as r + P (V - V(s)), the rounding follows the differences between neighbours, which on
+    a slow chain are far smaller than the values.
+    """
+    advantage, size = np.empty(rows.pair_count), np.empty(rows.pair_count)
+    in_slices(_differences, rows.state_count, len(rows.successor), rows, values, advantage, size)
+    size *= relative_rounding(rows)
+    return advantage, size
+
+
+def graininess(values: Floats) -> Floats:
+    """The residual that may remain in each state, because values are held to 53 bits."""
+    return 8 * UNIT_ROUNDOFF * np.abs(values)
+
+
+@kernel
+def _differences(
+    rows: Rows, values: Floats, advantage: Floats, size: Floats, first: int, last: int
+) -> None:
+    for state in range(first, last):
+        own = values[state]
+        for pair in pairs_of(rows, state):
+            total, spread = rows.reward[pair], abs(rows.reward[pair])
+            for i in outcomes_of(rows, pair):
+                term = rows.probability[i] * (values[rows.successor[i]] - own)
+                total += term
+                spread += abs(term)
+            advantage[pair], size[pair] = total, spread
 
 
 class ImplicitSteps:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from surefoot.core.types import Floats
+from surefoot.core.types import Floats, Indices
 from surefoot.planning.effort import Effort
 from surefoot.planning.evaluation import LinearSolver, rising_order
 from surefoot.planning.iterate import Iterate
@@ -22,10 +22,12 @@ class PolicyIteration(PlanningMethod):
     def steps(self, iterate: Iterate, effort: Effort) -> Iterator[Floats]:
         solver = LinearSolver(iterate.rows, iterate.operator.discount)
         while True:
-            yield greedy_value(iterate, solver, EXACT)
+            yield greedy_value(iterate, solver, rising_order(iterate.improved), EXACT)
 
 
-def greedy_value(iterate: Iterate, solver: LinearSolver, reduction: float) -> Floats:
+def greedy_value(
+    iterate: Iterate, solver: LinearSolver, order: Indices, reduction: float
+) -> Floats:
     """The greedy policy's value, V + (I - gP)^-1 (TV - V)."""
-    residual, order = iterate.improved - iterate.values, rising_order(iterate.improved)
+    residual = iterate.improved - iterate.values
     return iterate.values + solver.solve(iterate.chain, residual, order, reduction)
