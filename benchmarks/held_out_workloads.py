@@ -1,103 +1,86 @@
 """Models that no constant or rule in the solver was chosen on. Keep it so: tune on the others."""
 
 import numpy as np
-from scipy.stats import binom, poisson
+from scipy.stats import binom
 from workloads import Workload, dense, garnet, toy_text, transitions
 
 
-def job_search(wages, discount):
-    """Accept the wage on offer, or wait for a correlated one. Jobs end now and then."""
-    level, moves = np.arange(wages), np.arange(-25, 26)
-    offers = np.clip((0.9 * level + 0.05 * wages).astype(int)[:, None] + moves, 0, wages - 1)
-    chance = binom.pmf(moves + 25, 50, 0.5)
-    successors = np.zeros((2 * wages, 2, 52), int)
-    successors[..., :51] = np.tile(offers, (2, 1))[:, None]
-    successors[..., 51] = wages + np.tile(level, 2)[:, None]
-    probabilities = np.array([np.append(chance, 0), np.append(0.05 * chance, 0.95)])
-    R = np.column_stack([np.full(2 * wages, 0.55), np.tile(level / wages, 2)])
-    R[wages:, 0] = -np.inf
-    return Workload(transitions(successors, probabilities[None]), R, discount)
-
-
-def car_rental(cars, discount):
-    """Move up to five cars a night between two lots with Poisson rentals and returns."""
-    size, count = cars + 1, np.arange(60)
-
-    def lot(rentals, returns):
-        left = np.maximum(np.arange(size)[:, None] - count, 0)
-        chance = poisson.pmf(count, rentals)[:, None] * poisson.pmf(count, returns)
-        after = np.minimum(left[..., None] + count, cars)
-        matrix = np.array([np.bincount(row.ravel(), chance.ravel(), size) for row in after])
-        return matrix, 10 * (np.arange(size)[:, None] - left) @ poisson.pmf(count, rentals)
-
-    (P1, R1), (P2, R2), moved = lot(3, 3), lot(4, 2), np.arange(-5, 6)
-    first, second = (part[:, None] for part in np.divmod(np.arange(size * size), size))
-    one, two = np.clip(first - moved, 0, cars), np.clip(second + moved, 0, cars)
-    R = np.where((moved <= first) & (-moved <= second), R1[one] + R2[two] - 2 * abs(moved), -np.inf)
-    P = (P1[one][..., None] * P2[two][..., None, :]).reshape(size * size, len(moved), -1)
-    return Workload(P, R, discount)
-
-
-def three_queues(capacity, discount):
-    """One server picks which of three queues to serve."""
+def admission(capacity, discount):
+    """Accept or refuse two classes of caller, who each hold a line for a random time."""
     size = capacity + 1
-    here, stride = np.arange(size**3)[:, None], np.array([size * size, size, 1])
-    length = here // stride % size
-    arrived = np.broadcast_to((here + stride * (length < capacity))[:, None], (size**3, 3, 3))
-    served = (here - stride * (length > 0))[..., None]
-    successors = np.concatenate([arrived, served, here[..., None] + 0 * served], axis=2)
-    probabilities = [[[0.1, 0.12, 0.14, rate, 0.64 - rate] for rate in (0.6, 0.45, 0.35)]]
-    R = -(length @ [1.0, 1.5, 2.0])[:, None] * np.ones(3)
-    return Workload(transitions(successors, probabilities), R, discount)
+    here = np.arange(size * size)
+    first, second = np.divmod(here, size)
+    accept = np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * (first + second < capacity)[:, None, None]
+    leaving = np.column_stack([0.3 * first, 0.2 * second]) / capacity
+    rates = np.column_stack([np.full((size * size, 2), 0.2), leaving, 0.6 - leaving.sum(axis=1)])
+    others = np.column_stack([-size * (first > 0), -1 * (second > 0), 0 * here])
+    moves = np.concatenate([accept * [size, 1], np.tile(others[:, None], (1, 4, 1))], axis=2)
+    P = transitions(here[:, None, None] + moves, rates[:, None])
+    return Workload(P, accept @ [1.0, 0.4], discount)
 
 
-def mountain_car(bins, discount):
-    """The car's dynamics, interpolated between the corners of a grid."""
-    x, v = (a.reshape(-1, 1) for a in np.mgrid[-1.2 : 0.6 : bins * 1j, -0.07 : 0.07 : bins * 1j])
-    speed = np.clip(v + 0.001 * np.array([-1, 0, 1]) - 0.0025 * np.cos(3 * x), -0.07, 0.07)
-    place = np.clip(x + speed, -1.2, 0.6)
-    scale = bins - 1 - 1e-9
-    (i, a), (j, b) = (
-        np.divmod((place + 1.2) / 1.8 * scale, 1),
-        np.divmod((speed + 0.07) / 0.14 * scale, 1),
+def fishery(levels, discount):
+    """Harvest a share of a stock that regrows logistically, with noise."""
+    stock, share, noise = np.arange(levels)[:, None], np.linspace(0, 0.6, 25), np.arange(15)
+    left = stock * (1 - share)
+    grown = (left + 0.5 * left * (1 - left / levels))[..., None] * (0.86 + 0.02 * noise)
+    P = transitions(np.minimum(grown.round().astype(int), levels - 1), binom.pmf(noise, 14, 0.5))
+    return Workload(P, np.sqrt(stock * share), discount)
+
+
+def battery(charges, prices, discount):
+    """Buy and sell energy at a price that reverts to its mean."""
+    charge, price = (part[:, None] for part in np.divmod(np.arange(charges * prices), prices))
+    flow, shock = np.arange(-5, 6), np.arange(7)
+    moved = np.clip((0.9 * price + 0.05 * prices).round().astype(int) + shock - 3, 0, prices - 1)
+    successors = np.clip(charge + flow, 0, charges - 1)[..., None] * prices + moved[:, None]
+    allowed = (charge + flow >= 0) & (charge + flow < charges)
+    R = np.where(allowed, -flow * (20 + price) - 0.4 * flow**2, -np.inf)
+    return Workload(transitions(successors, binom.pmf(shock, 6, 0.5)), R, discount)
+
+
+def machines(count, discount):
+    """Reboot one machine a step, while the others fail one at a time, faster beside a dead one."""
+    up, bit = np.arange(2**count)[:, None], 1 << np.arange(count)
+    alive = (up & bit) > 0
+    hazard = np.where(np.roll(alive, 1, axis=1), 0.02, 0.06) * alive
+    chances = np.column_stack([hazard, 1 - hazard.sum(axis=1)])
+    successors = np.column_stack([up & ~bit, up])[:, None] | bit[:, None]
+    R = alive.sum(axis=1, keepdims=True) - 0.1 * np.arange(count) / count
+    return Workload(transitions(successors, chances[:, None]), R, discount)
+
+
+def pricing(seats, horizon):
+    """Price the remaining seats each day, for binomial demand."""
+    left, price, demand = np.arange(seats)[:, None, None], np.linspace(50, 300, 30), np.arange(11)
+    chance = binom.pmf(demand, 10, np.exp(-price / 120)[:, None])
+    sold = np.minimum(left, demand)
+    return Workload(
+        transitions(left - sold, chance), price * (sold * chance).sum(axis=2), 1.0, horizon
     )
-    successors = (i * bins + j).astype(int)[..., None] + [0, 1, bins, bins + 1]
-    probabilities = np.stack([(1 - a) * (1 - b), (1 - a) * b, a * (1 - b), a * b], axis=2)
-    arrived = np.flatnonzero(x >= 0.5)
-    successors[arrived] = arrived[:, None, None]
-    return Workload(transitions(successors, probabilities), -1.0 * (x < 0.5) * np.ones(3), discount)
 
 
-def gambler(goal, discount):
-    """Stake any part of the capital on a coin that comes up 40% of the time."""
-    cash, stake = np.arange(goal + 1)[:, None], np.arange(1, goal // 2 + 1)
-    stake = np.where(stake <= np.minimum(cash, goal - cash), stake, 0)
-    R = np.where(stake > 0, 0.4 * (cash + stake == goal), -np.inf)
-    R[[0, goal], 0] = 0
-    successors = np.stack([cash + stake, cash - stake], axis=2)
-    return Workload(transitions(successors, [0.4, 0.6]), R, discount)
-
-
-def reservoir(levels, discount, horizon=None):
-    """Release water for a concave revenue, through twelve seasons of random inflow."""
-    season, level = (part[:, None] for part in np.divmod(np.arange(12 * levels), levels))
-    release, inflow = 2 * np.arange(20), np.arange(12)
-    mean = (12 + 10 * np.sin(season * np.pi / 6)).astype(int)
-    after = np.clip((level - release + mean)[..., None] + inflow, 0, levels - 1)
-    successors = ((season + 1) % 12 * levels)[..., None] + after
-    R = np.where(release <= level, np.sqrt(release) * (1 + 0.3 * np.cos(season)), -np.inf)
-    return Workload(transitions(successors, binom.pmf(inflow, 11, 0.5)), R, discount, horizon)
+def windy_cube(side, discount):
+    """Fly to a corner of a cube, through gusts and random tolls."""
+    rng, stride = np.random.default_rng(6), np.array([side * side, side, 1])
+    place = np.arange(side**3)[:, None] // stride % side
+    moved = np.clip(
+        place[:, None] + np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)]), 0, side - 1
+    )
+    successors = np.tile((moved @ stride)[:, None], (1, 6, 1))
+    R = -rng.random((side**3, 1)) * np.ones(6)
+    successors[0], R[0] = 0, 0
+    return Workload(transitions(successors, 0.05 + 0.7 * np.eye(6)), R, discount)
 
 
 HELD_OUT = {
-    "job search": lambda: job_search(2000, 0.98),
-    "car rental": lambda: car_rental(20, 0.9),
-    "three queues": lambda: three_queues(29, 0.995),
-    "mountain car": lambda: mountain_car(200, 0.99),
-    "gambler, 500 actions": lambda: gambler(1000, 0.99),
-    "reservoir": lambda: reservoir(500, 0.995),
-    "reservoir, horizon 120": lambda: reservoir(500, 1.0, 120),
-    "rainy taxi": lambda: toy_text("Taxi-v4", 0.95, is_rainy=True),
-    "garnet, 50 successors": lambda: garnet(20_000, 4, 50, 0.999),
-    "dense, 3 actions": lambda: dense(2000, 3, 0.95),
+    "admission control": lambda: admission(120, 0.999),
+    "fishery": lambda: fishery(5000, 0.97),
+    "battery": lambda: battery(200, 50, 0.995),
+    "14 machines": lambda: machines(14, 0.98),
+    "pricing, horizon 200": lambda: pricing(1000, 200),
+    "windy cube": lambda: windy_cube(35, 0.999),
+    "slippery cliff": lambda: toy_text("CliffWalking-v1", 0.99, is_slippery=True),
+    "garnet, 3 successors": lambda: garnet(300_000, 6, 3, 0.98),
+    "dense, 300 actions": lambda: dense(300, 300, 0.9),
 }

@@ -17,9 +17,11 @@ def relative_rounding(rows: Rows) -> float:
     return (3 * rows.longest + 16) * UNIT_ROUNDOFF
 
 
-def q_rounding(rows: Rows, values: Floats) -> Floats:
+def q_rounding(operator: Operator, rows: Rows, values: Floats) -> Floats:
     """Each pair's own rounding allowance, which huge values elsewhere do not touch."""
-    rounding = q_values(Expectation(1.0), rows.paying(np.abs(rows.reward)), np.abs(values))
+    rounding = q_values(
+        Expectation(operator.discount), rows.paying(np.abs(rows.reward)), np.abs(values)
+    )
     rounding *= relative_rounding(rows)
     return rounding
 
@@ -30,7 +32,7 @@ def advantages(operator: Operator, rows: Rows, values: Floats) -> tuple[Floats, 
     A model that pays the advantages has the original's policies, with every value less V.
     """
     own = np.repeat(values, np.diff(rows.pair_start))
-    advantage, rounding = q_values(operator, rows, values), q_rounding(rows, values)
+    advantage, rounding = q_values(operator, rows, values), q_rounding(operator, rows, values)
     advantage -= own
     rounding += 4 * UNIT_ROUNDOFF * np.abs(own)
     return advantage, rounding

@@ -2,6 +2,7 @@
 
 from surefoot.methods.table import TABLE
 from surefoot.planning.methods.adaptive import Adaptive
+from surefoot.planning.methods.base import PlanningMethod
 from surefoot.planning.methods.gauss_seidel import GaussSeidel
 from surefoot.planning.methods.linear_program import LinearProgram
 from surefoot.planning.methods.modified_policy_iteration import ModifiedPolicyIteration
@@ -14,6 +15,7 @@ __all__ = [
     "GaussSeidel",
     "LinearProgram",
     "ModifiedPolicyIteration",
+    "PlanningMethod",
     "PolicyIteration",
     "ValueIteration",
 ]

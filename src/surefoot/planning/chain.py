@@ -11,6 +11,7 @@ from surefoot.core.threads import LEAST_SLICE_WORK, in_slices
 from surefoot.core.types import Floats, Indices
 
 CACHED_TRANSITIONS = 200_000  # a model up to this size is read as fast where it lies
+STREAMING_ROW = 200  # and so are rows this long
 
 
 class Chain:
@@ -25,7 +26,10 @@ class Chain:
         self._model, self.rows, self.choice = model, model, choice
         states, transitions = model.state_count, len(model.successor)
         self.size = transitions * states // max(model.pair_count, states)
-        if transitions > CACHED_TRANSITIONS and model.pair_count > 1.5 * states:
+        scattered = (
+            1.5 * states < model.pair_count and transitions < STREAMING_ROW * model.pair_count
+        )
+        if transitions > CACHED_TRANSITIONS and scattered:
             row_start = np.zeros(2 * states + 1, np.uint32)
             self.choice, self._copied = np.full((2, states), NO_PAIR, np.int32)
             _lay_out_slots(model, row_start, self.choice)

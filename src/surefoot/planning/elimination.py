@@ -21,6 +21,7 @@ from surefoot.planning.chain import Chain
 # Where more of a row's moves than this share are dropped, the chain mixes fast there, and
 # counting them as lost is nearer the truth than counting them as staying.
 MOST_STAYING = 0.25
+NEGLIGIBLE = 0.25  # of the threshold: a move this small to a new destination is dropped at once
 
 
 class Factors(NamedTuple):
@@ -81,8 +82,8 @@ def _eliminate(
         cut = moving * max(threshold, max(0.0, 4 * strain - 3) ** 4) if threshold else 0.0
 
         while pending:
+            to = _pop_least(earlier, pending)
             pending -= 1
-            to = earlier[np.uint32(pending)]
             amount, mass[to] = mass[to], 0.0
             if amount < cut or used == len(weight):
                 dropped += amount
@@ -91,8 +92,11 @@ def _eliminate(
             used += 1
             leaking += amount * leak[to]
             for i in range(np.uint64(start[2 * to + 1]), np.uint64(start[2 * to + 2])):
-                onward = amount * weight[i]
-                pending, ahead = _add(mass, earlier, later, pending, ahead, row, column[i], onward)
+                onward, end = amount * weight[i], column[i]
+                if onward < NEGLIGIBLE * cut and mass[end] == 0 and end != row:
+                    dropped += onward
+                else:
+                    pending, ahead = _add(mass, earlier, later, pending, ahead, row, end, onward)
                 work += 1
 
         start[2 * row + 1], kept = used, 0.0
@@ -132,18 +136,32 @@ def _add(
                 later[np.uint32(ahead)] = to
                 ahead += 1
             else:
-                _insert(earlier, pending, to)
+                _push(earlier, pending, to)
                 pending += 1
         mass[to] += amount
     return pending, ahead
 
 
 @inline
-def _insert(descending: Indices, size: int, item: int) -> None:
-    while size and descending[np.uint32(size - 1)] < item:
-        descending[np.uint32(size)] = descending[np.uint32(size - 1)]
-        size -= 1
-    descending[np.uint32(size)] = item
+def _push(heap: Indices, size: int, item: int) -> None:
+    hole = size
+    while hole > 0 and heap[(hole - 1) >> 1] > item:
+        heap[hole] = heap[(hole - 1) >> 1]
+        hole = (hole - 1) >> 1
+    heap[hole] = item
+
+
+@inline
+def _pop_least(heap: Indices, size: int) -> np.uint32:
+    least, item, hole = heap[0], heap[size - 1], 0
+    while 2 * hole + 2 < size:
+        child = 2 * hole + 1 + (heap[2 * hole + 2] < heap[2 * hole + 1])
+        if heap[child] >= item:
+            break
+        heap[hole] = heap[child]
+        hole = child
+    heap[hole] = item
+    return np.uint32(least)
 
 
 @kernel

@@ -9,10 +9,10 @@ from surefoot.core.types import Floats, Indices
 from surefoot.planning.chain import Chain
 from surefoot.planning.elimination import Factors, eliminate, substitute
 from surefoot.planning.gmres import gmres
-from surefoot.planning.graph import branches_widely
+from surefoot.planning.graph import Shape, shape_of
 
 EXACT_STATES = 100  # up to this many, nothing is dropped from the factors
-FIRST_THRESHOLD = 0.01
+FIRST_THRESHOLD = 0.02
 FIRST_FILL = 16  # entries per state in the factors, beyond twice the chain's own
 MOST_STEPS = 24  # between restarts
 MOST_CYCLES = 4
@@ -33,7 +33,7 @@ class LinearSolver:
         self._fill = EXACT_STATES if states <= EXACT_STATES else FIRST_FILL
         self._room = max(len(rows.successor) // 2, SPARE_ENTRIES)
         self._most_steps = min(max(self._room // states, 5), MOST_STEPS)
-        self._factoring = states <= EXACT_STATES or not branches_widely(rows)
+        self._factoring = states <= EXACT_STATES or shape_of(rows) is not Shape.TREE
 
     def multiply(self, chain: Chain, vector: Floats) -> Floats:
         return chain.multiply(self._discount, vector)

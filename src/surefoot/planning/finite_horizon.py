@@ -56,8 +56,8 @@ class FiniteHorizon:
         lower = upper = self._final_values
         for step in self._steps:
             rows = self._rows_at(step)
-            least = q_values(self._operator, rows, lower) - q_rounding(rows, lower)
-            most = q_values(self._operator, rows, upper) + q_rounding(rows, upper)
+            least = q_values(self._operator, rows, lower) - q_rounding(self._operator, rows, lower)
+            most = q_values(self._operator, rows, upper) + q_rounding(self._operator, rows, upper)
             (lower, choice), (upper, _) = best_pairs(rows, least), best_pairs(rows, most)
             self._keep(step, choice)
         return Solution(choice, lower, upper)

@@ -1,5 +1,7 @@
 """Which states can reach which, whatever the probabilities."""
 
+from enum import Enum
+
 import numpy as np
 
 from surefoot.bellman.sweeps import outcomes_of, pairs_of
@@ -8,7 +10,7 @@ from surefoot.core.rows import NO_PAIR, Rows
 from surefoot.core.types import Indices, Mask
 
 UNREACHED = np.iinfo(np.int32).max
-PROBED_TRANSITIONS = 500
+PROBED_TRANSITIONS = 800
 
 
 def distances(rows: Rows, targets: Mask) -> Indices:
@@ -21,19 +23,30 @@ def reachable(rows: Rows, origins: Mask) -> Mask:
     return _distances(rows.row_start[rows.pair_start], rows.successor, origins) != UNREACHED
 
 
-def branches_widely(rows: Rows) -> bool:
-    """Whether a short search keeps finding new states, as in a random graph but not on a grid."""
-    queue, followed = [rows.state_count // 2], 0
+class Shape(Enum):
+    """How a search spreads, which foretells the cost of eliminating the states."""
+
+    LINE = "along a band, as in a queue: cheap"
+    MESH = "over a surface or volume, as in a grid: dearer"
+    TREE = "to ever new states, as in a random graph: not worth it"
+
+
+def shape_of(rows: Rows) -> Shape:
+    """Judged from a short search that starts in the middle."""
+    queue, followed, degree = [rows.state_count // 2], 0, 1
     seen = set(queue)
     for visited, state in enumerate(queue):
-        if followed > PROBED_TRANSITIONS and visited >= 8:
-            return len(seen) > max(min(followed, rows.state_count) / 2, 1.3 * visited)
+        if followed > PROBED_TRANSITIONS and visited >= 16:
+            if len(seen) > max(min(followed, rows.state_count) / 2, 1.3 * visited):
+                return Shape.TREE
+            return Shape.MESH if len(queue) - visited > 3 * degree else Shape.LINE
         first, last = rows.row_start[rows.pair_start[state : state + 2]].tolist()
         successors = rows.successor[first : min(last, first + PROBED_TRANSITIONS)].tolist()
-        followed += len(successors)
-        queue += set(successors) - seen
-        seen.update(successors)
-    return False
+        distinct = set(successors)
+        followed, degree = followed + len(successors), max(degree, len(distinct))
+        queue += distinct - seen
+        seen |= distinct
+    return Shape.LINE
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import inf, log
+from math import log
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from surefoot.core.rows import NO_PAIR
 from surefoot.core.types import Floats, Indices
 from surefoot.planning.effort import Effort
 from surefoot.planning.evaluation import LinearSolver, rising_order
-from surefoot.planning.graph import branches_widely, distances, steer
+from surefoot.planning.graph import Shape, distances, shape_of, steer
 from surefoot.planning.iterate import Iterate
 from surefoot.planning.methods.base import CALL_COST, PlanningMethod
 from surefoot.planning.methods.gauss_seidel import expected_repeats
@@ -20,11 +20,10 @@ from surefoot.planning.methods.value_iteration import run_ahead
 
 SWEEP_REDUCTION = 0.2  # of the residual, between backups
 MOST_SWEEPS = 12  # between backups
-TRIAL_SWEEPS = 30  # about the cost of one linear solve
-AFFORDABLE_SWEEPS = 150  # about the cost of all the linear solves
-PATIENCE = 5
+SOLVES_ON_A_LINE = 150  # about the cost of all the linear solves, in sweeps
+SOLVES_ELSEWHERE = 600
 SETTLED = 0.1  # contenders per state, below which the policy is worth evaluating to the end
-SOLVE_REDUCTION = 3e-3
+SOLVE_REDUCTION = 0.01
 FEW_ACTIONS = 8  # with more, a Gauss-Seidel pass costs more than the iteration that it saves
 TIED = 1e-12
 FLAT = 0.25  # the share of tied values at which the rewards have evidently not spread
@@ -44,43 +43,40 @@ class Adaptive(PlanningMethod):
         affordable = min(CALL_COST // (len(iterate.rows.successor) + 1), 200, effort.left - 1)
         if affordable >= 8:
             yield run_ahead(iterate, effort, affordable)
-        yield from _sweep_while_fast(iterate, trial=0 if affordable >= 30 else TRIAL_SWEEPS)
+        yield from _sweep_while_fast(iterate, small=affordable >= 30)
         yield from _solve_and_improve(iterate)
 
 
-def _sweep_while_fast(iterate: Iterate, trial: int) -> Iterator[Floats]:
-    """Modified policy iteration, until `trial` sweeps are made and many more are forecast."""
-    made, patience = 0, None
+def _sweep_while_fast(iterate: Iterate, small: bool) -> Iterator[Floats]:
+    """Modified policy iteration, until linear solves look cheaper than the sweeps to come."""
+    made, shape = 0, Shape.LINE if small else None
+    history = [(made, iterate.span)]
     while True:
-        values, spans = iterate.improved, [iterate.span]
-        goal = max(iterate.wanted_span / 2, iterate.span * SWEEP_REDUCTION)
-        if iterate.contenders < SETTLED * len(values):
-            goal = iterate.wanted_span / 2
+        values, span = iterate.improved, iterate.span
+        settled = iterate.contenders < SETTLED * len(values)
+        goal = max(iterate.wanted_span / 2, 0 if settled else span * SWEEP_REDUCTION)
         # Spend on the policy about as much as the backup that chose it cost.
-        most = min(MOST_SWEEPS + iterate.contenders // len(values), AFFORDABLE_SWEEPS)
-        while spans[-1] > goal and len(spans) <= most:
+        for _ in range(min(MOST_SWEEPS + iterate.contenders // len(values), SOLVES_ON_A_LINE)):
             values, span = iterate.chain.sweep(iterate.operator, values)
-            spans.append(span)
             made += 1
-            if (
-                made <= trial
-                or (to_go := _sweeps_to_go(spans, iterate.wanted_span)) < AFFORDABLE_SWEEPS
-            ):
-                continue
-            # A widely branching model starts slowly, and speeds up as its policy improves.
-            patience = patience or (PATIENCE if branches_widely(iterate.rows) else 1)
-            if made > patience * trial and to_go > patience * AFFORDABLE_SWEEPS / 2:
-                yield values
-                return
+            if span <= goal:
+                break
         yield values
 
+        history.append((made, iterate.span))
+        to_go = _sweeps_to_go(iterate, *history[(len(history) - 1) // 2], made)
+        if to_go > SOLVES_ON_A_LINE and made >= MOST_SWEEPS:
+            shape = shape or shape_of(iterate.rows)
+            # Sweeps often speed up as the policy improves, so a near forecast gets more time.
+            dear = to_go > SOLVES_ELSEWHERE and made * to_go > SOLVES_ELSEWHERE**2
+            if dear or shape is Shape.LINE:
+                return
 
-def _sweeps_to_go(spans: list[float], wanted: float) -> float:
-    """A forecast from the last three sweeps."""
-    if len(spans) < 4 or spans[-1] <= wanted:
-        return 0
-    pace = log(spans[-4] / spans[-1]) / 3
-    return log(spans[-1] / wanted) / pace if pace > 0 else inf
+
+def _sweeps_to_go(iterate: Iterate, then: int, span_then: float, now: int) -> float:
+    """A forecast from the pace since an earlier backup, or from the discount if that is faster."""
+    pace = max(log(span_then / iterate.span) / (now - then), 1 - iterate.operator.discount)
+    return log(iterate.span / iterate.wanted_span) / pace
 
 
 def _solve_and_improve(iterate: Iterate) -> Iterator[Floats]:
