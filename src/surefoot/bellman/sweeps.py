@@ -91,7 +91,7 @@ def greedy_sweep(
                     top = max(top, stored[pair])
                 stored[held] = best[state] - drift
                 rival[state] = np.inf if count > before else top
-        total += np.int64(count)
+        total += int(np.int64(count))
 
         if count > pairs * MOST_SCATTERED:
             for state in range(np.uint64(block), np.uint64(end)):

@@ -10,7 +10,7 @@ from surefoot.core.arguments import float_array
 from surefoot.core.errors import InputError
 from surefoot.core.rows import Rows, check_size, offsets, segment_numbers, unsigned
 from surefoot.core.stage import Stage
-from surefoot.core.types import Floats, Indices
+from surefoot.core.types import Array, Floats, Indices
 
 _LAYOUT = "P must have shape (states, actions, states), or be sparse (states * actions, states)"
 
@@ -106,16 +106,20 @@ def _sparse_entries(P: Any, copy: bool) -> tuple[Indices, Indices, Floats]:
     successor = unsigned(matrix.indices)
     if successor.max(initial=0) >= matrix.shape[1]:  # SciPy does not check this
         raise InputError(f"P names next state {successor.max()}, but has {P.shape[-1]} states.")
-    arrays = unsigned(matrix.indptr), successor, float_array("P", matrix.data)
-    row_start, successor, probability = (np.require(a, requirements="CW") for a in arrays)
-    return row_start, successor, probability
+    probability = float_array("P", matrix.data)
+    return _plain(unsigned(matrix.indptr)), _plain(successor), _plain(probability)
+
+
+def _plain(array: Array) -> Array:
+    """Contiguous and writable, so that all models share one compiled form of each kernel."""
+    return np.require(array, requirements=["C", "W"])
 
 
 def _dense_entries(P: Floats, copy: bool) -> tuple[Indices, Indices, Floats]:
     pairs, states = P.shape
     every_state = np.broadcast_to(np.arange(states, dtype=np.uint32), P.shape)
     if P.min() > 0:
-        probability = P.flatten() if copy else np.require(P.ravel(), requirements="W")
+        probability = P.flatten() if copy else _plain(P.ravel())
         return offsets(np.full(pairs, states)), every_state.flatten(), probability
     possible = P != 0
     return offsets(np.count_nonzero(possible, axis=1)), every_state[possible], P[possible]

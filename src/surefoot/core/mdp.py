@@ -126,8 +126,8 @@ class MDP:
     @property
     def terminal(self) -> Mask:
         """Which states have no action at any step."""
-        acting = np.logical_or.reduce([stage.rows.acting for stage in self.stages])
-        return np.logical_not(acting[: len(self.states)])
+        acting: Mask = np.logical_or.reduce([stage.rows.acting for stage in self.stages])
+        return ~acting[: len(self.states)]
 
     @property
     def transition_count(self) -> int:

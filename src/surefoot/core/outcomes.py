@@ -47,7 +47,7 @@ def stages_from(
 def rows_by_step(step: Indices, owner: str) -> list[Indices]:
     """The positions that belong to step 0, to step 1, and so on."""
     order = np.argsort(step, kind="stable")
-    groups = np.split(order, _run_starts(step[order])[1:-1])
+    groups: list[Indices] = np.split(order, _run_starts(step[order])[1:-1])
     for expected, rows in enumerate(groups):
         if step[rows[0]] != expected:
             raise InputError(f"The {owner} has nothing for step {expected}. Steps run 0, 1, 2, ...")

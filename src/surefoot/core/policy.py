@@ -131,9 +131,11 @@ class Policy:
 
         It needs a `state` column or one per component, and `step` if the policy depends on that.
         """
+        return self._applied(to_polars(frame), column, fallback, rng)
+
+    def _applied(self, frame: pl.DataFrame, column: str, fallback: Any, rng: Seed) -> pl.DataFrame:
         import polars as pl
 
-        frame = to_polars(frame)
         if taken := set(self.actions.headers(column)) & set(frame.columns):
             raise InputError(f"The frame has a column {taken.pop()!r}. Name another with column=.")
         names = zip(self.states.headers("state"), self.states.components or ["state"], strict=True)

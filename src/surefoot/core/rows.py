@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from surefoot.core.errors import InputError
 from surefoot.core.types import UNIT_ROUNDOFF, Array, Floats, Indices, Mask
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 MOST_TRANSITIONS = 2**31 - 1
 NO_PAIR = -1
@@ -52,8 +49,8 @@ class Rows(NamedTuple):
     def paying(self, reward: Floats) -> Rows:
         return self._replace(reward=reward)
 
-    def matrix(self) -> csr_array[np.float64, tuple[int, int]]:
-        """The (pairs, states) transition matrix. It shares memory, so do not change it."""
+    def matrix(self) -> Any:
+        """The (pairs, states) SciPy matrix. It shares memory, so do not change it."""
         from scipy.sparse import csr_array
 
         arrays = (self.probability, self.successor.view(np.int32), self.row_start.view(np.int32))

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from surefoot.core.compiled import kernel
 from surefoot.core.errors import InputError
 from surefoot.core.labels import Labels
 from surefoot.core.rows import NO_PAIR, Rows, offsets, segment_of, weighted_means
+from surefoot.core.threads import in_slices
 from surefoot.core.types import UNIT_ROUNDOFF, Array, Floats, Indices, Mask
 
 SUM_TOLERANCE = 1e-6  # covers probabilities held in single precision
@@ -95,22 +97,36 @@ def checked_stage(
 
     rows = draft.rows
     available = _available_pairs(draft, naming, name)
-    probability = _normalised(rows, available, name, notes, printed)
-    stage = Stage(
-        rows._replace(probability=probability), draft.action, draft.outcome_reward, draft.next_state
-    )
-    if not available.all() or probability.min(initial=1) == 0:
-        stage = _without_impossible(stage, available)
+    work = len(rows.successor)
+    tidy = available.all() and all(in_slices(_are_distributions, rows.pair_count, work, rows))
+    stage = draft
+    if not tidy:
+        rows = rows._replace(probability=_normalised(rows, available, name, notes, printed))
+        stage = _without_impossible(replace(draft, rows=rows), available)
     rows = stage.rows._replace(longest=int(np.diff(stage.rows.row_start).max(initial=0)))
     if stage.outcome_reward is not None:
         rows = rows.paying(weighted_means(rows.probability, stage.outcome_reward, rows.row_start))
     return Stage(rows, stage.action, stage.outcome_reward, stage.next_state)
 
 
+@kernel
+def _are_distributions(rows: Rows, first: int, last: int) -> bool:
+    """Whether these rows need no mending. It is the usual case, and takes one pass to see."""
+    for pair in range(first, last):
+        start, end = np.uint64(rows.row_start[pair]), np.uint64(rows.row_start[pair + 1])
+        total, positive = 0.0, True
+        for i in range(start, end):
+            total += rows.probability[i]
+            positive &= rows.probability[i] > 0
+        if not (positive and abs(total - 1) <= (end - start) * UNIT_ROUNDOFF):
+            return False
+    return True
+
+
 def _available_pairs(draft: Stage, naming: Naming, name: Callable[[int], str]) -> Mask:
     rows, by_outcome = draft.rows, draft.outcome_reward is not None
     reward = rows.reward if draft.outcome_reward is None else draft.outcome_reward
-    available = rows.reward != -np.inf
+    available: Mask = rows.reward != -np.inf
     usual = reward.min(initial=0) >= -LARGEST_REWARD and reward.max(initial=0) <= LARGEST_REWARD
     if usual and available.all():
         return available
@@ -172,14 +188,16 @@ def _normalised(
             f"Rescaled the rounded probabilities of {count:,} state-action pair(s) to sum to 1. "
             f"Furthest off was {name(worst)}, at {sums[worst]:.12g}."
         )
-    divisor = np.repeat(sums, lengths)
-    return np.divide(probability, divisor, out=divisor)
+    rescaled: Floats = np.repeat(sums, lengths)
+    np.divide(probability, rescaled, out=rescaled)
+    return rescaled
 
 
 def beyond_rounding(sums: Array, printed_rounding: Array) -> Mask:
     """Which sums of probabilities are too far from 1 to be rescaled."""
     allowed = np.minimum(printed_rounding, MOST_PRINTED_ROUNDING) + SUM_TOLERANCE
-    return np.greater(np.abs(sums - 1), allowed)
+    beyond: Mask = np.abs(sums - 1) > allowed
+    return beyond
 
 
 def _wrong_sum(pair: str, total: float, count: int) -> str:
@@ -203,6 +221,8 @@ def _row_sums(rows: Rows) -> Floats:
 def _without_impossible(stage: Stage, available: Mask) -> Stage:
     rows = stage.rows
     keep = np.repeat(available, np.diff(rows.row_start)) & (rows.probability > 0)
+    if keep.all() and available.all():
+        return stage
     successor = rows.successor[keep]
     return Stage(
         rows._replace(

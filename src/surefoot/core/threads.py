@@ -1,10 +1,13 @@
 """Share one pass over the states among the cores.
 
 Threads take slices from a common queue, and the caller takes its turn too. A thread whose core
-is busy therefore takes few slices or none, where a fixed split would wait for it.
+is busy therefore takes few slices or none, where a fixed split would wait for it. It can still
+be paused in mid-slice, so after a pass that the threads slowed down, the caller works alone for
+a while.
 """
 
 import os
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -17,6 +20,9 @@ T = TypeVar("T")
 LEAST_SLICE_WORK = 100_000  # transitions; handing over fewer costs more than it saves
 MOST_SLICE_WORK = 20_000_000  # keeps Ctrl-C prompt
 SLICES_PER_THREAD = 4
+ALONE_PER_SECOND_LOST = 30
+
+_alone_until = 0.0
 
 
 @cache
@@ -30,12 +36,13 @@ if hasattr(os, "register_at_fork"):
 
 def in_slices(task: Callable[..., T], count: int, work: int, *arguments: Any) -> list[T]:
     """Call `task(*arguments, first, last)` on slices that cover `range(count)`."""
-    threads: int = numba.config.NUMBA_NUM_THREADS
-    wanted = min(work // LEAST_SLICE_WORK, threads * SLICES_PER_THREAD)
-    slices = min(count, max(wanted, work // MOST_SLICE_WORK))
-    if slices < 2:
+    global _alone_until
+    if work < 2 * LEAST_SLICE_WORK:
         return [task(*arguments, 0, count)]
-
+    started, used = time.perf_counter(), time.process_time()
+    threads: int = 1 if started < _alone_until else numba.config.NUMBA_NUM_THREADS
+    wanted = min(work // LEAST_SLICE_WORK, threads * SLICES_PER_THREAD)
+    slices = min(count, max(wanted if threads > 1 else 1, work // MOST_SLICE_WORK))
     results: list[Any] = [None] * slices
     queue = iter(range(slices))
 
@@ -52,4 +59,7 @@ def in_slices(task: Callable[..., T], count: int, work: int, *arguments: Any) ->
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+    lost = (time.perf_counter() - started) - (time.process_time() - used)
+    if helpers and lost > 0:
+        _alone_until = time.perf_counter() + min(ALONE_PER_SECOND_LOST * lost, 1.0)
     return results

@@ -81,8 +81,8 @@ class Numbers:
         percent = text.str.ends_with("%")
         parts = text.str.strip_suffix("%").str.splitn("/", 2).struct.unnest()
         above, below = (self._decimal_number(header, part.str.strip_chars()) for part in parts)
-        below = pl.select(pl.when(parts[:, 1].is_null()).then(1.0).when(below != 0).then(below))
-        return above / below.to_series() / (1 + 99 * percent.cast(pl.Float64))
+        divisor = pl.select(pl.when(parts[:, 1].is_null()).then(1.0).when(below != 0).then(below))
+        return above / divisor.to_series() / (1 + 99 * percent.cast(pl.Float64))
 
     def _decimal_number(self, header: str, text: pl.Series) -> pl.Series:
         if self._decimal is None and (unsure := text.str.contains(_EITHER)).any():

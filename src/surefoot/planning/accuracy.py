@@ -34,6 +34,7 @@ class Accuracy(NamedTuple):
             wanted, gap = self.tolerance * typical, solution.gap
             if min(gap, epsilon) <= wanted or effort.failure:
                 return solution, wanted
+            del solution
             # Loose bounds understate the typical value, so approach it in stages.
             epsilon = max(wanted / 2, 0 if gap > epsilon else gap * 1e-6)
 

@@ -12,6 +12,7 @@ from surefoot.core.types import Floats, Indices
 
 CACHED_TRANSITIONS = 200_000  # a model up to this size is read as fast where it lies
 STREAMING_ROW = 200  # and so are rows this long
+HUGE_TRANSITIONS = 20_000_000
 
 
 class Chain:
@@ -26,10 +27,7 @@ class Chain:
         self._model, self.rows, self.choice = model, model, choice
         states, transitions = model.state_count, len(model.successor)
         self.size = transitions * states // max(model.pair_count, states)
-        scattered = (
-            1.5 * states < model.pair_count and transitions < STREAMING_ROW * model.pair_count
-        )
-        if transitions > CACHED_TRANSITIONS and scattered:
+        if _is_worth_copying(model):
             row_start = np.zeros(2 * states + 1, np.uint32)
             self.choice, self._copied = np.full((2, states), NO_PAIR, np.int32)
             _lay_out_slots(model, row_start, self.choice)
@@ -73,13 +71,21 @@ class Chain:
         return result
 
 
+def _is_worth_copying(model: Rows) -> bool:
+    transitions, actions = len(model.successor), model.pair_count / model.state_count
+    if transitions <= CACHED_TRANSITIONS or transitions >= STREAMING_ROW * model.pair_count:
+        return False
+    # With few actions the copy is a large share of the memory.
+    return actions > (4.5 if transitions > HUGE_TRANSITIONS else 1.5)
+
+
 @kernel
 def _sweep_repeatedly(
     operator: Operator, rows: Rows, choice: Indices, values: Floats, count: int
 ) -> Floats:
     spare = np.empty(len(values))
     for _ in range(count):
-        policy_sweep(operator, rows, choice, values, spare, np.int64(0), len(values))
+        policy_sweep(operator, rows, choice, values, spare, 0, len(values))
         values, spare = spare, values
     return values
 

@@ -1,6 +1,6 @@
 """End components: sets of states in which some policy can stay for ever (de Alfaro 1997)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,8 @@ class Components(NamedTuple):
 
 def end_components(rows: Rows, allowed: Mask) -> Components:
     """The maximal end components that use only the allowed pairs."""
-    inside, label = allowed.copy(), np.zeros(rows.state_count, np.int32)
-    owners = rows.owners()
+    inside, owners = allowed.copy(), rows.owners()
+    label: Indices = np.zeros(rows.state_count, np.int32)
     if inside.any():
         arrivals = sources(rows, np.arange(rows.pair_count, dtype=np.int32))
         _drop_leaving_pairs(rows, owners, *arrivals, label, inside)
@@ -45,7 +45,7 @@ def _strong_components(rows: Rows) -> Indices:
     from scipy.sparse import csgraph, csr_array
 
     arrays = rows.probability, rows.successor.view(np.int32), rows.row_start[rows.pair_start]
-    graph = csr_array(arrays, shape=(rows.state_count,) * 2, copy=True)
+    graph: Any = csr_array(arrays, shape=(rows.state_count,) * 2, copy=True)
     graph.sum_duplicates()
     return csgraph.connected_components(graph, connection="strong")[1]
 

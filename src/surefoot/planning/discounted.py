@@ -1,7 +1,5 @@
 """Discounted reward: run a method until the bounds of `Iterate` meet."""
 
-from __future__ import annotations
-
 from math import inf, isfinite, nan
 
 import numpy as np
@@ -16,10 +14,13 @@ from surefoot.planning.methods.base import PlanningMethod
 from surefoot.planning.solution import Solution
 
 NOISY_STEPS = 12  # without progress, at a residual that rounding could explain
+MOST_REFINEMENTS = 2
 BARREN_STEPS = 2000  # without progress, at any residual; one more is allowed per state
 
 
-class Discounted:
+class Run:
+    """A method at work on one model."""
+
     def __init__(
         self,
         operator: Operator,
@@ -27,62 +28,67 @@ class Discounted:
         method: PlanningMethod,
         effort: Effort,
         values: Floats | None = None,
-        refinements: int = 2,
     ) -> None:
-        self.iterate = Iterate(operator, rows, values)
-        self._method, self._effort, self._refinements = method, effort, refinements
+        self.iterate, self._effort = Iterate(operator, rows, values), effort
         self._steps = method.steps(self.iterate, effort)
-        self._inner = False
 
-    @classmethod
-    def inner(
-        cls,
-        operator: Operator,
-        rows: Rows,
-        method: PlanningMethod,
-        effort: Effort,
-        refinements: int = 0,
-    ) -> Discounted:
-        """A solve on the way to another. Its gaps say nothing of the user's model."""
-        solver = cls(operator, rows, method, effort, refinements=refinements)
-        solver._inner = True
-        return solver
+    def until(self, gap: float = 0.0, span: float = 0.0, is_final: bool = False) -> Iterate:
+        """Step until the gap or the residual's span is met, or rounding stops all progress.
 
-    def within(self, epsilon: float) -> Solution:
-        self.run(gap=epsilon)
-        solution = self.iterate.solution()
-        if self.iterate.gap <= epsilon or self._effort.failure or not self._refinements:
-            return solution
-        refined = self._refined(solution, epsilon)
-        # The allowance followed the first estimate, which may have been far too large in places.
-        overstated = np.abs(solution.values) > 4 * np.abs(refined.values)
-        if not self._inner and (overstated & (refined.upper - refined.lower > epsilon)).any():
-            refined = self._refined(refined, epsilon)
-        return solution if self._effort.failure and refined.gap > solution.gap else refined
-
-    def run(self, gap: float = 0.0, span: float = 0.0) -> None:
-        """Step until the gap or the residual's span is met, or rounding stops all progress."""
+        `is_final` says that the gaps are those of the user's model, and belong in its trace.
+        """
         iterate, effort = self.iterate, self._effort
         best, idle = inf, 0
         while True:
-            effort.record(iterate.span, nan if self._inner else iterate.gap)
+            effort.record(iterate.span, iterate.gap if is_final else nan)
             iterate.wanted_span = max(iterate.span_for(gap), span, iterate.rounding / 2)
             best, idle = (iterate.span, 0) if iterate.span < best else (best, idle + 1)
-            noise = iterate.rounding / (1 - iterate.operator.discount)
-            if iterate.span <= iterate.wanted_span or (
-                idle > NOISY_STEPS and self._is_noise(noise)
-            ):
-                return
+            noise = iterate.rounding * min(1 / (1 - iterate.operator.discount), 1e6)
+            if iterate.span <= max(iterate.wanted_span, noise if idle > NOISY_STEPS else 0):
+                return iterate
             if idle > BARREN_STEPS + len(iterate.values):
                 effort.give_up("the method stopped making progress")
             if not effort.may_go_on():
-                return
+                return iterate
             values = next(self._steps)
             effort.iterations += 1
             iterate.back_up(values if isfinite(values.sum()) else iterate.improved)
 
-    def _is_noise(self, noise: float) -> bool:
-        return self.iterate.span <= min(noise, 1e6 * self.iterate.rounding)
+
+class Discounted:
+    """Runs the method, and refines its bounds if rounding is what limits them."""
+
+    def __init__(
+        self,
+        operator: Operator,
+        rows: Rows,
+        method: PlanningMethod,
+        effort: Effort,
+        values: Floats | None = None,
+        depth: int = 0,
+    ) -> None:
+        self._operator, self._rows, self._method, self._effort = operator, rows, method, effort
+        self._depth = depth
+        self._run: Run | None = Run(operator, rows, method, effort, values)
+        self._floor: Solution  # the best so far, once the run has met rounding
+
+    def within(self, epsilon: float) -> Solution:
+        if self._run is not None:
+            gap = self._run.until(gap=epsilon, is_final=not self._depth).gap
+            if gap <= epsilon or self._effort.failure or self._depth == MOST_REFINEMENTS:
+                return self._run.iterate.solution()
+            self._floor, self._run = self._run.iterate.solution(), None
+
+        for _ in range(1 if self._depth else 2):
+            before, after = self._floor, self._refined(self._floor, epsilon)
+            if self._effort.failure and after.gap > before.gap:
+                break
+            self._floor = after
+            # The allowance followed the values before, which may have been far too large in places.
+            overstated = np.abs(before.values) > 4 * np.abs(after.values)
+            if not (overstated & (after.upper - after.lower > epsilon)).any():
+                break
+        return self._floor
 
     def _refined(self, solution: Solution, epsilon: float) -> Solution:
         """Bounds whose rounding allowance is each state's own, rather than the largest value's.
@@ -90,18 +96,21 @@ class Discounted:
         The model that pays the advantages has small values. Solving it with each advantage at
         the low and at the high end of its rounding brackets what remains to be added.
         """
-        operator, rows, values = self.iterate.operator, self.iterate.rows, solution.values
-        advantage, rounding = advantages(operator, rows, values)
-        finest = rounding.min(initial=inf, where=rounding > 0) / (1 - operator.discount)
-        epsilon = max(epsilon, finest if finest < inf else 0) / 4
-        below, above = (
-            self.inner(
-                operator, rows.paying(reward), self._method, self._effort, self._refinements - 1
-            ).within(epsilon)
-            for reward in (advantage - rounding, advantage + rounding)
-        )
-        refined = Solution(below.choice, below.lower, above.upper).shifted(values)
+        operator, rows, method, effort = self._operator, self._rows, self._method, self._effort
+
+        def remainder(side: int) -> Solution:
+            advantage, rounding = advantages(operator, rows, solution.values)
+            finest = rounding.min(initial=inf, where=rounding > 0) / (1 - operator.discount)
+            advantage += side * rounding
+            del rounding
+            solver = Discounted(
+                operator, rows.paying(advantage), method, effort, None, self._depth + 1
+            )
+            return solver.within(max(epsilon, finest if finest < inf else 0) / 4)
+
+        upper = remainder(+1).upper
+        refined = remainder(-1)._replace(upper=upper).shifted(solution.values)
         np.minimum(refined.upper, solution.upper, out=refined.upper)
-        if not self._inner:
-            self._effort.record(self.iterate.span, refined.gap)
+        if not self._depth:
+            effort.record(nan, refined.gap)
         return refined

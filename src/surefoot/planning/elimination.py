@@ -174,8 +174,7 @@ def substitute(factors: Factors, right_side: Floats) -> Floats:
         for i in range(np.uint64(start[2 * row]), np.uint64(start[2 * row + 1])):
             total += weight[i] * ranked[column[i]]
         ranked[row] = total * inverse_pivot[row]
-    for step in range(len(order)):
-        row = np.uint32(len(order) - 1 - step)
+    for row in range(len(order) - 1, -1, -1):
         total = ranked[row]
         for i in range(np.uint64(start[2 * row + 1]), np.uint64(start[2 * row + 2])):
             total += weight[i] * ranked[column[i]]

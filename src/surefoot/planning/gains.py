@@ -80,4 +80,5 @@ class Gains:
 
     def _centred(self, bias: Floats) -> Floats:
         """A constant within a component changes nothing but the rounding."""
-        return bias - np.append(self._greatest(bias), 0)[self._label]
+        top: Floats = np.append(self._greatest(bias), 0)[self._label]
+        return bias - top

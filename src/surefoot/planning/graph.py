@@ -20,7 +20,7 @@ def distances(rows: Rows, targets: Mask) -> Indices:
 
 def reachable(rows: Rows, origins: Mask) -> Mask:
     """The states that some policy might reach from the origins."""
-    return _distances(rows.row_start[rows.pair_start], rows.successor, origins) != UNREACHED
+    return _distances(rows.row_start[rows.pair_start], rows.successor, origins) < UNREACHED
 
 
 class Shape(Enum):

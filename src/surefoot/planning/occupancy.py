@@ -25,7 +25,8 @@ class _VisitSolver(LinearSolver):
         self._acting, self._transposed = rows.acting, rows.matrix().T
 
     def multiply(self, chain: Chain, vector: Floats) -> Floats:
-        return vector - self._discount * (self._transposed @ vector[self._acting])
+        onward: Floats = self._transposed @ vector[self._acting]
+        return vector - self._discount * onward
 
     def substitute(self, factors: Factors, vector: Floats) -> Floats:
         return substitute_transposed(factors, vector)

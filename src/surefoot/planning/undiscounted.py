@@ -17,7 +17,7 @@ from surefoot.core.compiled import kernel
 from surefoot.core.rows import Rows
 from surefoot.core.threads import in_slices
 from surefoot.core.types import UNIT_ROUNDOFF, Floats
-from surefoot.planning.discounted import Discounted
+from surefoot.planning.discounted import Run
 from surefoot.planning.effort import Effort
 from surefoot.planning.methods.base import PlanningMethod
 
@@ -74,8 +74,5 @@ class ImplicitSteps:
             self._slow_steps += self._leak == LEAST_LEAK and residual > self._last_residual / 2
             self._leak = max(self._leak / 100, LEAST_LEAK)
         self._last_residual = residual
-        solver = Discounted.inner(
-            Expectation(1 - self._leak), advantages, self._method, self._effort
-        )
-        solver.run(span=max(wanted / 4, residual * 1e-5))
-        return solver.iterate.improved
+        run = Run(Expectation(1 - self._leak), advantages, self._method, self._effort)
+        return run.until(span=max(wanted / 4, residual * 1e-5)).improved

@@ -108,7 +108,7 @@ def overview(found: Findings) -> Figure:
         figure = Figure((10, 3.3 * height + as_map * 0.6), layout="constrained")
         panels = figure.subplots(height, 2, height_ratios=[1 + 0.3 * as_map] * (height - 1) + [0.8])
         if as_map:
-            _heat_map(panels[0, 0], *scales, found.values, value_name(found))
+            _heat_map(panels[0, 0], scales[0], scales[1], found.values, value_name(found))
             _action_map(
                 panels[0, 1], scales[0], scales[1], found.policy.rule().likeliest(), palette
             )

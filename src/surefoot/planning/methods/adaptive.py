@@ -83,8 +83,7 @@ def _solve_and_improve(iterate: Iterate) -> Iterator[Floats]:
     rows, operator = iterate.rows, iterate.operator
     solver = LinearSolver(rows, operator.discount)
     order = rising_order(iterate.improved)
-    ranked = iterate.improved[order]
-    if np.count_nonzero(np.diff(ranked) <= TIED * np.abs(ranked[1:])) > FLAT * len(ranked):
+    if _is_flat(iterate.improved[order]):
         values, order = _value_of_heading_for_best(iterate, solver)
         yield values
         order = rising_order(iterate.improved, order)
@@ -102,6 +101,10 @@ def _solve_and_improve(iterate: Iterate) -> Iterator[Floats]:
         # An exact evaluation leaves no residual below 0. Large ones can make the policy wander.
         if -iterate.low > 0.02 * iterate.high:
             reduction = max(reduction / 10, EXACT)
+
+
+def _is_flat(ranked: Floats) -> bool:
+    return bool(np.count_nonzero(np.diff(ranked) <= TIED * np.abs(ranked[1:])) > FLAT * len(ranked))
 
 
 def _value_of_heading_for_best(iterate: Iterate, solver: LinearSolver) -> tuple[Floats, Indices]:

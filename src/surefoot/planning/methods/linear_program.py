@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from surefoot.core.types import Floats
 from surefoot.planning.effort import Effort
 from surefoot.planning.iterate import Iterate
 from surefoot.planning.methods.base import PlanningMethod
+
+ALGORITHMS: Any = ("highs", "highs-ipm")  # the second is tried where the first fails
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class LinearProgram(PlanningMethod):
             scale = max(iterate.high, -iterate.low)
             # Pairs too far behind to be optimal would only spoil the scaling.
             live = advantage >= -4 * scale / (1 - discount)
-            for algorithm in ("highs", "highs-ipm"):
+            for algorithm in ALGORITHMS:
                 program = linprog(
                     np.ones(rows.state_count),
                     A_ub=constraints[live],

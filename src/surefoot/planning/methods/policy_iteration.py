@@ -30,4 +30,6 @@ def greedy_value(
 ) -> Floats:
     """The greedy policy's value, V + (I - gP)^-1 (TV - V)."""
     residual = iterate.improved - iterate.values
-    return iterate.values + solver.solve(iterate.chain, residual, order, reduction)
+    values = solver.solve(iterate.chain, residual, order, reduction)
+    values += iterate.values
+    return values
