@@ -22,18 +22,23 @@ class Model:
         self.rows = rows
 
     @classmethod
-    def random(cls, seed, *, endings=None, penalty=None, losing=False):
+    def random(cls, seed, *, endings=None, penalty=None, losing=False, gentle=False):
         rng = np.random.default_rng(seed)
         states, whole = int(rng.integers(1, 7)), rng.random() < 0.5
         endings = rng.random() < 0.5 if endings is None else endings
         penalty = rng.random() < 0.3 if penalty is None else penalty
+        penalty, power = (False, 1) if gentle else (penalty, 4)
         places = [*range(states), *[None] * endings]
         rows = []
         for _ in range(states):
             row = []
             for _ in range(rng.integers(1, 4)):
                 to = rng.permutation(len(places))[: rng.integers(1, 4)]
-                weight = rng.integers(1, 4, len(to)) if whole else rng.random(len(to)) ** 4 + 1e-4
+                weight = (
+                    rng.integers(1, 4, len(to))
+                    if whole
+                    else rng.random(len(to)) ** power + 0.1**power
+                )
                 chances = dict(zip([places[i] for i in to], weight / weight.sum(), strict=True))
                 reward = float(rng.integers(-2, 3) if whole else rng.normal()) * (
                     rng.random() < 0.7

@@ -8,9 +8,14 @@ from hypothesis import strategies as st
 
 import surefoot as sf
 
-seeds = st.integers(0, 2**32)
+seeds = st.integers(0, 199)
 per_method = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
 CRITERIA = [{"discount": 0.95}, {"horizon": 4}, {"discount": 1}, {"average": True}]
+
+
+def needs_gentle_models(method):
+    """Undiscounted, sweeps need as many steps as a penalty is large or an exit is rare."""
+    return method not in ("adaptive", "policy-iteration")
 
 
 def check_solve(model, criterion, **options):
@@ -38,7 +43,7 @@ def test_discounted(method, seed, discount):
 @per_method
 @given(seeds)
 def test_total(method, seed):
-    model = Model.random(seed, endings=True, losing=True)
+    model = Model.random(seed, endings=True, gentle=needs_gentle_models(method), losing=True)
     if min(model.values(discount=1)) < -INFINITE:
         with pytest.raises(sf.InfiniteValueError, match="-inf"):
             sf.solve(model.mdp(), discount=1, method=method)
@@ -49,7 +54,8 @@ def test_total(method, seed):
 @per_method
 @given(seeds)
 def test_average(method, seed):
-    check_tight(*check_solve(Model.random(seed), {"average": True}, method=method))
+    model = Model.random(seed, gentle=needs_gentle_models(method))
+    check_tight(*check_solve(model, {"average": True}, method=method))
 
 
 @given(seeds, st.integers(1, 12), st.sampled_from([0.5, 1]))

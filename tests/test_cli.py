@@ -46,7 +46,7 @@ def test_evaluate_reads_what_solve_writes(name, criterion, answer):
 
 
 def test_sources_take_settings(answer):
-    lake = answer("solve", "FrozenLake-v1:is_slippery=False,map_name=8x8", "--discount", "0.5")
+    lake = answer("solve", "FrozenLake-v1:is_slippery=no,map_name=8x8", "--discount", "0.5")
     assert lake["start_value"] == pytest.approx(0.5**13)
     grid = answer("solve", "grid_world:4,slip=0", "--discount", "1", "--start", "3, 1")
     assert grid["start_value"] == pytest.approx(-2)
@@ -62,6 +62,13 @@ def test_own_column_names(answer):
     assert result["values"] == pytest.approx({"a": 2})
 
 
+def test_own_policy_column_names(answer):
+    Path("rule.csv").write_text("state,do,time\nworn,service,9:00\nbroken,replace,9:30\n")
+    options = ["--policy-column", "action=do", "--policy-column", "step="]
+    result = answer("evaluate", MODEL, "rule.csv", "--discount", "0.9", *options)
+    assert result["values"] == pytest.approx({"worn": -50, "broken": -65})
+
+
 def test_methods(answer, capsys):
     names = [entry["name"] for entry in answer("methods")["methods"]]
     assert main(["methods"]) == 0
@@ -73,6 +80,8 @@ def test_methods(answer, capsys):
     [
         ([MODEL], "discount"),
         ([MODEL, "--discount", "high"], "high"),
+        ([MODEL, "--horizon", "2.5"], "whole"),
+        (["garnet", "--average", "--seed=-1"], "seed"),
         ([MODEL, "--discont", "0.9"], "--discont"),
         (["absent.csv", "--average"], "no file absent.csv"),
         ([".", "--average"], "Cannot read"),

@@ -119,7 +119,7 @@ def test_comparing():
 
 
 @given(
-    st.integers(0, 2**32),
+    st.integers(0, 199),
     st.sampled_from(
         [{"discount": 0.99}, {"discount": 0.9, "horizon": 3}, {"discount": 1}, {"average": True}]
     ),

@@ -30,6 +30,7 @@ SAVED_FORMS = {
     "sep line": "sep=;\n" + SEMICOLONS,
     "empty rows": CLEAN.replace("\n", "\n\n,,,,\n  \n"),
     "header case": CLEAN.replace(HEADER, "State, ACTION ,Next State,Probability,Reward"),
+    "wrapped header": CLEAN.replace("next_state", '"Next\nState"'),
     "percentages": CLEAN.replace("0.75", "75%").replace("0.25", "25.0 %"),
     "fractions": CLEAN.replace("0.75", "3/4").replace("0.25", "\u00bc"),
     "windows lines": CLEAN.replace("\n", "\r\n"),
@@ -80,9 +81,54 @@ def test_excel_keeps_every_digit_and_finds_its_sheet(tmp_path):
     assert frame["reward"].to_list() == pytest.approx([1 / 3] * 2, rel=1e-15, abs=0)
 
 
+def test_excel_numbers_ignore_the_decimal_mark_of_its_text(tmp_path):
+    rows = [("a", "x", "a", "0,5", 1.125, None, "discount", 0.9), ("a", "x", "b", "0,5", "$ -")]
+    sheets = {"Policy": [["state", "action"], ["a", "x"]], "Model": [HEADER.split(","), *rows]}
+    path = workbook(tmp_path / "both.xlsx", sheets)
+    assert sf.evaluate(sf.read_model(path), path, discount=1).value("a") == pytest.approx(1.125)
+
+
+@pytest.mark.parametrize("components", [("x", "y"), ("s", "S")])
+def test_components_are_matched_by_name(components, tmp_path):
+    def outcomes(state, swap):
+        return [(1, state[::-1] if swap else state, state[0])]
+
+    sf.write_model(
+        sf.from_function(outcomes, (0, 1), [True, False], components=components), tmp_path / "m.csv"
+    )
+    mdp = sf.read_model(tmp_path / "m.csv")
+    first, second = mdp.states.headers("state")
+    policy = pl.DataFrame({second: [1, 0], first: [0, 1], "action": [True, False]})
+    assert sf.evaluate(mdp, policy, discount=0.9).values == pytest.approx([9, 10])
+
+
+def test_a_policy_file_is_read_in_the_models_terms(table_file):
+    mdp = sf.read_model(table_file(f"{HEADER}\n1,1,1.5,1,1\n1.5,0.5,end,1,1\n1,hold,1,1,0"))
+    policy = table_file("state,action,why\n1,1,\n1.5,0.5,\n9,1,", "policy.csv")
+    result = sf.evaluate(mdp, policy, discount=1)
+    assert result.value("1") == pytest.approx(2)
+    assert "Unused: why" in repr(result)
+    assert "lacks the policy's states 9" in repr(result)
+
+
+def test_steps_after_every_episode_has_ended_survive(tmp_path):
+    mdp = sf.from_function(lambda s, a, step: [(1, s + a, a, s >= 1)], 0, [1, 2], steps=4)
+    policy = sf.solve(mdp).policy.to_frame()
+    assert sf.evaluate(
+        sf.read_model(mdp.to_frame()), policy, horizon=4
+    ).start_value == pytest.approx(4)
+
+
+def test_rounded_start_probabilities_are_rescaled(table_file):
+    text = f"{HEADER},start_probability" + "".join(f"\n{s},x,a,1,1,0.333" for s in "abc")
+    assert sf.read_model(table_file(text)).start == pytest.approx([1 / 3] * 3)
+
+
 def test_excel_with_two_models_asks(tmp_path):
     table = [HEADER.split(","), *ROWS]
-    path = workbook(tmp_path / "two.xlsx", {"Old": table[:3], "New": table})
+    path = workbook(
+        tmp_path / "two.xlsx", {"Old": [[*table[0], "terminated"], *ROWS], "New": table}
+    )
     with pytest.raises(sf.InputError, match="Choose one with sheet"):
         sf.read_model(path)
     assert outcomes(sf.read_model(path, sheet="New")) == sorted(ROWS)
@@ -108,6 +154,16 @@ def test_excel_with_two_models_asks(tmp_path):
         (CLEAN.replace("go,shut", "go,Shut"), "'Shut' and 'shut'"),
         (CLEAN.replace("café,go", "Café,go"), "'Café' and 'café'"),
         (CLEAN.replace("reward", "reward,done"), "'done' .*looks like 'terminated'"),
+        (CLEAN.replace("wait,shut", "Wait,shut"), "'Wait' and 'wait'"),
+        (f"{HEADER}\n1,x,2.00,1,1\n2,x,1,1,1", "'2.00' and '2'|'2' and '2.00'"),
+        (CLEAN.replace("reward", "reward,episode_end"), "looks like 'terminated'"),
+        (CLEAN.replace("reward", "reward,Step number"), "looks like 'step'"),
+        (CLEAN.replace("reward", "reward,age,next_age"), "part of the state"),
+        (CLEAN.replace("1.5", "1,50 €"), "Row 2 .*more cells"),
+        (CLEAN.replace("1234", "10\u00b2"), "row 4 "),
+        (CLEAN.replace("1234", "50\u00a2"), "row 4 "),
+        (f'{HEADER},note\na,x,b,1,1,"\nb,x,a,1,1,"\n', "Row 2 .*quotation"),
+        (f"{HEADER},terminated\na,x,a,1,1,no\na,y,a,1,1,", "row 3 .*true or false"),
         (CLEAN.replace("reward", "reward,cost"), "both a reward and a cost"),
         (CLEAN.replace("reward", "reward,Reward"), "Both 'reward' and 'Reward'"),
         (CLEAN.replace("reward", "reward,opponent_action"), "games"),
@@ -172,7 +228,7 @@ def test_integer_labels_are_sorted_and_answer_to_text(table_file):
 
 def awkward_model():
     def step(state, action, at):
-        count, code, on, size = state
+        count, _code, on, size = state
         yield 1 / 3, (count + 1, "10", not on, size / 2), at + 0.1, action == "=1+1"
         yield 2 / 3, state, -1e-9
 

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import surefoot
-from surefoot.cli.options import Output, Planning, Reading
+from surefoot.cli.options import Output, Planning, PolicyReading, Reading
 from surefoot.cli.progress import progress_bar
-from surefoot.cli.sources import model_from
+from surefoot.cli.sources import column_choices, model_from
 from surefoot.core.errors import InputError
 from surefoot.formats.writing import TABLE_SUFFIXES, write_table
 from surefoot.methods.table import LEGEND, TABLE
 from surefoot.report.summary import aligned
 from surefoot.result import Result
 
-_PLANNING, _READING, _OUTPUT = Planning(), Reading(), Output()
+_PLANNING, _READING, _OUTPUT, _POLICY = Planning(), Reading(), Output(), PolicyReading()
 
 
 def solve(
@@ -45,6 +45,7 @@ def evaluate(
     source: str,
     policy: Path,
     *,
+    table: PolicyReading = _POLICY,
     planning: Planning = _PLANNING,
     reading: Reading = _READING,
     output: Output = _OUTPUT,
@@ -57,7 +58,12 @@ def evaluate(
     """
     _check_targets(output, [source, policy])
     with progress_bar(planning.horizon) as progress:
-        rule = surefoot.read_policy(policy, decimal=reading.decimal)
+        rule = surefoot.read_policy(
+            policy,
+            columns=column_choices(table.policy_column),
+            sheet=table.policy_sheet,
+            decimal=reading.decimal,
+        )
         mdp = model_from(source, reading)
         result = surefoot.evaluate(mdp, rule, progress=progress, **asdict(planning))
     _deliver(result, output, result.to_frame)

@@ -1,13 +1,39 @@
 """The options that commands share. Cyclopts makes the help from these docstrings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
+from cyclopts import Parameter, Token
 
 from surefoot.planning.effort import MOST_ITERATIONS
 from surefoot.verbs.planning import TOLERANCE
+
+
+def _whole(_type: type, tokens: Sequence[Token]) -> int:
+    """Cyclopts would round 2.5."""
+    if not float(tokens[0].value).is_integer():
+        raise ValueError(f"{tokens[0].value} is not a whole number.")
+    return int(Decimal(tokens[0].value))
+
+
+_WHOLE = Parameter(converter=_whole)
+Repeated = Annotated[list[str], Parameter(json_list=False)]
+
+
+@Parameter(name="*", group="Reading the policy")
+@dataclass(kw_only=True)
+class PolicyReading:
+    """
+    Args:
+        policy_column: As --column, for the policy's table.
+        policy_sheet: As --sheet, for the policy's workbook.
+    """
+
+    policy_column: Repeated = field(default_factory=list)
+    policy_sheet: str | None = None
 
 
 @Parameter(name="*", group="Criterion and accuracy")
@@ -25,12 +51,12 @@ class Planning:
     """
 
     discount: float | None = None
-    horizon: int | None = None
+    horizon: Annotated[int | None, _WHOLE] = None
     average: bool = False
     method: str | None = None
     epsilon: float | None = None
     tolerance: float = TOLERANCE
-    max_iterations: int = MOST_ITERATIONS
+    max_iterations: Annotated[int, _WHOLE] = MOST_ITERATIONS
 
 
 @Parameter(name="*", group="Reading the model")
@@ -49,11 +75,11 @@ class Reading:
 
     start: str | None = None
     minimize: bool = False
-    column: Annotated[list[str], Parameter(json_list=False)] = field(default_factory=list)
+    column: Repeated = field(default_factory=list)
     sheet: str | None = None
     decimal: str | None = None
     exact_labels: bool = False
-    seed: int | None = None
+    seed: Annotated[int | None, _WHOLE] = None
 
 
 @Parameter(name="*", group="Output")

@@ -15,6 +15,7 @@ from surefoot.formats.environments import from_gymnasium
 from surefoot.formats.models import read_model
 
 _BUILT_IN = {header_key(name): build for name, build in problems.BY_NAME.items()}
+_IN_JSON = {"yes": "true", "on": "true", "no": "false", "off": "false", "none": "null"}
 _GYMNASIUM_ID = re.compile(r"(?P<id>[\w/:.-]*?[\w-]+-v\d+)(:(?P<settings>.*))?")
 
 
@@ -44,20 +45,24 @@ def _from_file(source: str, reading: Reading) -> MDP:
             f"There is no file {source}. A source is a table, a Gymnasium id such as Taxi-v4, or "
             f"one of {', '.join(problems.BY_NAME)}."
         )
-    columns: dict[str, list[str]] = {}
-    for entry in reading.column:
-        role, equals, header = entry.partition("=")
-        if not equals:
-            raise InputError(f"--column takes ROLE=HEADER, such as state=from, not {entry!r}.")
-        columns.setdefault(role, []).extend([header] if header else [])
     return read_model(
         source,
         minimize=reading.minimize,
-        columns=columns,
+        columns=column_choices(reading.column),
         sheet=reading.sheet,
         decimal=reading.decimal,
         exact_labels=reading.exact_labels,
     )
+
+
+def column_choices(entries: list[str]) -> dict[str, list[str]]:
+    columns: dict[str, list[str]] = {}
+    for entry in entries:
+        role, equals, header = entry.partition("=")
+        if not equals:
+            raise InputError(f"Name a column as ROLE=HEADER, such as state=from, not {entry!r}.")
+        columns.setdefault(role, []).extend([header] if header else [])
+    return columns
 
 
 def _built_in(name: str, settings: str, seed: int | None) -> MDP:
@@ -81,8 +86,9 @@ def _settings(text: str) -> tuple[list[Any], dict[str, Any]]:
     positional, named = [], {}
     for item in filter(None, text.split(",")):
         key, _, word = item.rpartition("=")
+        plain = word.strip().lower()
         try:
-            value = json.loads(re.sub(r"^\.", "0.", word.strip().lower()))
+            value = json.loads(_IN_JSON.get(plain, re.sub(r"^\.", "0.", plain)))
         except ValueError:
             value = word
         if key:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from surefoot.core.errors import InputError
-from surefoot.core.types import Floats
+from surefoot.core.types import Floats, Seed
 
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:
@@ -26,6 +26,15 @@ def positive_number(name: str, value: Any) -> float:
     if not (_is_real(value) and 0 < value < math.inf):
         raise InputError(f"{name} must be a finite number above 0, not {value!r}.")
     return float(value)
+
+
+def random_generator(rng: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"A seed must be a whole number from 0, or a Generator, not {rng!r}."
+        ) from None
 
 
 def float_array(name: str, value: Any) -> Floats:

@@ -51,10 +51,14 @@ class Following:
     """Matches the policy's labels to the model's once, and each step's rule when asked."""
 
     def __init__(self, mdp: MDP, policy: Policy, horizon: int | None) -> None:
-        if not policy.stationary and (horizon is None or horizon > len(policy.rules)):
+        covered = len(policy.rules)
+        if not policy.stationary and (
+            horizon is None
+            or any(mdp.stage(step).rows.pair_count for step in range(covered, horizon))
+        ):
             raise InputError(
-                f"The policy depends on the step and covers {len(policy.rules)} steps, so it "
-                f"needs a horizon of at most {len(policy.rules)}."
+                f"The policy depends on the step and covers {covered} steps, so it needs a horizon "
+                f"of at most {covered}."
             )
         self.mdp, self.policy = mdp, policy
         self.stationary = mdp.stationary and policy.stationary
@@ -64,7 +68,7 @@ class Following:
         self._chain: tuple[Plays, Rows] | None = None
 
     def plays(self, step: int) -> Plays:
-        stage, rule = self.mdp.stage(step), self.policy.rule(step)
+        stage, rule = self.mdp.stage(step), self.policy.rules[min(step, len(self.policy.rules) - 1)]
         if self._last is None or self._last[0] is not rule or self._last[1].stage is not stage:
             self._last = rule, self._match(stage, rule, step)
         return self._last[1]
@@ -86,7 +90,12 @@ class Following:
                 state, action = segment_numbers(plays.start), plays.stage.action[plays.pair]
                 made = plays, Rule.of(state, action, plays.probability, len(mdp.states))
             rules.append(made[1])
-        return Policy(mdp.states, mdp.actions, rules, self.stationary)
+        notes = list(self.policy.notes)
+        if len(unknown := np.flatnonzero(self._state == MISSING)):
+            notes.append(
+                f"The model lacks the policy's states {self.policy.states.preview(unknown)}."
+            )
+        return Policy(mdp.states, mdp.actions, rules, self.stationary, notes)
 
     def _match(self, stage: Stage, rule: Rule, step: int) -> Plays:
         naming = self.mdp.naming._replace(step=None if self.stationary else step)

@@ -23,7 +23,7 @@ def to_polars(frame: Any) -> pl.DataFrame:
     if not is_frame(frame):
         raise InputError(f"Expected a Polars or pandas frame, not {type(frame).__name__}.")
     # Column by column, because `pl.from_pandas` needs PyArrow and refuses mixed columns.
-    frame = frame.reset_index() if any(frame.index.names) else frame
+    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame])
     if frame.columns.has_duplicates:
         raise InputError(f"The column {frame.columns[frame.columns.duplicated()][0]!r} repeats.")
     columns = []

@@ -95,7 +95,7 @@ class Labels:
         if self is other or (self.numbered and other.numbered):
             return len(self) == len(other)
         return len(self.components) == len(other.components) and all(
-            map(np.array_equal, self.columns, other.columns)
+            map(np.array_equal, self.columns, other._aligned_to(self).columns)
         )
 
     def __repr__(self) -> str:
@@ -120,7 +120,7 @@ class Labels:
         try:
             return self._positions[label]
         except (KeyError, TypeError):
-            return self._positions_by_text.get(as_text(label), MISSING)
+            return self._positions_by_text.get(_spelling(label), MISSING)
 
     def index(self, label: Any, kind: str = "state") -> int:
         position = self.find(label)
@@ -134,7 +134,20 @@ class Labels:
         """The position here of each of `labels`, or MISSING."""
         if self == labels:
             return np.arange(len(self))
-        return np.fromiter(map(self.find, labels), np.int64, len(labels))
+        return np.fromiter(map(self.find, labels._aligned_to(self)), np.int64, len(labels))
+
+    def _aligned_to(self, other: Labels) -> Labels:
+        """With the components in the other's order, if they have the same names."""
+        for key in (str, header_key):
+            columns = dict(zip(map(key, self.components), self.columns, strict=False))
+            wanted = list(map(key, other.components))
+            if (
+                wanted
+                and len(columns) == len(self.components)
+                and sorted(columns) == sorted(wanted)
+            ):
+                return Labels(len(self), [columns[name] for name in wanted], other.components)
+        return self
 
     def find_rows(self, frame: pl.DataFrame) -> Indices:
         """The position of each row of a frame that has one column per component, or MISSING."""
@@ -180,12 +193,22 @@ class Labels:
 
     @cached_property
     def _positions_by_text(self) -> dict[str, int]:
-        return dict(zip(map(as_text, self), range(self._count), strict=True))
+        return dict(zip(map(_spelling, self), range(self._count), strict=True))
 
 
 def as_text(label: Any) -> str:
     """A label as tables, reports and JSON keys show it."""
     return f"({', '.join(map(as_text, label))})" if isinstance(label, tuple) else str(label)
+
+
+def _spelling(label: Any) -> str:
+    """The same for a label, and for what a table makes of it: True and "true", 1 and "1.0"."""
+    if isinstance(label, tuple):
+        return f"({', '.join(map(_spelling, label))})"
+    text = str(label)
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text
 
 
 def header_key(header: str) -> str:

@@ -170,9 +170,11 @@ class MDP:
             unlisted[stage.next_state] = False
         if self.start is not None:
             unlisted |= self.terminal & (self.start > 0)
+        unlisted[0] |= not self.stages[-1].rows.pair_count  # the last step must be mentioned too
         if unlisted.any():
             bare = pl.DataFrame(self._state_columns(np.flatnonzero(unlisted)))
-            frames.append(bare.with_columns(terminated=True))
+            step = {} if self.stationary else {"step": pl.lit(len(self.stages) - 1, pl.Int64)}
+            frames.append(bare.with_columns(terminated=True, **step))
         frame = pl.concat(frames, how="diagonal")
         last = [] if self.start is None else ["start_probability"]
         return frame.select(pl.exclude(last), *last)

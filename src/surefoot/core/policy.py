@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from surefoot.core.arguments import whole_number
+from surefoot.core.arguments import random_generator, whole_number
 from surefoot.core.errors import InputError, UnknownLabelError
 from surefoot.core.frames import to_polars
 from surefoot.core.labels import MISSING, Labels, as_text, header_key
@@ -96,9 +96,15 @@ class Policy:
     """Call it with a state to get an action. `rules` has one entry, or one for each step."""
 
     def __init__(
-        self, states: Labels, actions: Labels, rules: Sequence[Rule], stationary: bool = True
+        self,
+        states: Labels,
+        actions: Labels,
+        rules: Sequence[Rule],
+        stationary: bool = True,
+        notes: Sequence[str] = (),
     ) -> None:
         self.states, self.actions, self.rules, self.stationary = states, actions, rules, stationary
+        self.notes = tuple(notes)  # on how it was read
 
     def rule(self, step: int = 0) -> Rule:
         if whole_number("step", step, least=0) >= len(self.rules) and not self.stationary:
@@ -117,7 +123,7 @@ class Policy:
         options = self.probabilities(state, step)
         if len(options) <= 1:
             return next(iter(options), None)
-        drawn = np.random.default_rng(rng).choice(len(options), p=list(options.values()))
+        drawn = random_generator(rng).choice(len(options), p=list(options.values()))
         return list(options)[drawn]
 
     def probabilities(self, state: Any, step: int = 0) -> dict[Any, float]:
@@ -148,7 +154,7 @@ class Policy:
             raise UnknownLabelError(f"Row {row} has the unknown state {label}. Pass fallback=.")
 
         steps = pl.zeros(len(frame), pl.Int8) if self.stationary else pl.col(_header(frame, "step"))
-        action, generator = np.full(len(frame), MISSING), np.random.default_rng(rng)
+        action, generator = np.full(len(frame), MISSING), random_generator(rng)
         groups = frame.select(step=steps).with_row_index().group_by("step", maintain_order=True)
         for (step,), group in groups:
             rows = group["index"].to_numpy()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from surefoot.core.errors import InputError
 from surefoot.core.labels import Labels
 from surefoot.core.rows import NO_PAIR, Rows, offsets, segment_of, weighted_means
 from surefoot.core.threads import in_slices
-from surefoot.core.types import UNIT_ROUNDOFF, Array, Floats, Indices, Mask
+from surefoot.core.types import UNIT_ROUNDOFF, Floats, Indices, Mask
 
 SUM_TOLERANCE = 1e-6  # covers probabilities held in single precision
 MOST_PRINTED_ROUNDING = 0.011  # 0.33 three times passes
@@ -193,7 +193,7 @@ def _normalised(
     return rescaled
 
 
-def beyond_rounding(sums: Array, printed_rounding: Array) -> Mask:
+def beyond_rounding(sums: Any, printed_rounding: Any) -> Mask:
     """Which sums of probabilities are too far from 1 to be rescaled."""
     allowed = np.minimum(printed_rounding, MOST_PRINTED_ROUNDING) + SUM_TOLERANCE
     beyond: Mask = np.abs(sums - 1) > allowed

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from surefoot.core.criterion import MOST_STEPS
 from surefoot.core.errors import InputError
 from surefoot.core.types import Floats, Indices, Mask
 from surefoot.formats.table import Table
@@ -31,7 +32,9 @@ class Numbers:
         """Blank cells are an error, unless `blank` says what they mean."""
         table, column = self._table, self._table.frame[header]
         if column.dtype == pl.String:
-            values = self._parsed(header, column)
+            values = self._parsed(header, self._text(header))
+            if table.numbers is not None:
+                values = table.numbers[header].fill_null(values)
         elif column.dtype.is_numeric() or column.dtype == pl.Boolean:
             values = column.cast(pl.Float64)
         else:
@@ -43,8 +46,12 @@ class Numbers:
 
     def steps(self, header: str, notes: list[str]) -> Indices:
         values = self.read(header)
-        if (wrong := ~((values >= 0) & (values < 2**31) & (values == np.floor(values)))).any():
-            self._table.refuse(header, wrong, ", but a step is a whole number from 0.")
+        if (
+            wrong := ~((values >= 0) & (values <= MOST_STEPS) & (values == np.floor(values)))
+        ).any():
+            self._table.refuse(
+                header, wrong, f", but a step is a whole number from 0 to {MOST_STEPS:,}."
+            )
         if values.min() == 1:
             notes.append(f"The steps in {self._table.name} start at 1; Surefoot calls that step 0.")
             values -= 1
@@ -59,10 +66,15 @@ class Numbers:
         exact = text.str.contains(r"/|^[01]([.,]0)?$").to_numpy()
         return np.where(exact, 0, 0.5 * 10.0 ** -np.clip(places, 0, 300))
 
+    def _text(self, header: str) -> pl.Series:
+        """A workbook's own numbers have no decimal mark to guess, and are left out."""
+        column, numbers = self._table.frame[header], self._table.numbers
+        return column if numbers is None else column.set(numbers[header].is_not_null(), None)
+
     def _decimal_mark(self, headers: list[str]) -> str | None:
         """None where the table does not say."""
         table, marks = self._table, set()
-        columns = [table.frame[h] for h in headers if table.frame[h].dtype == pl.String]
+        columns = [self._text(h) for h in headers if table.frame[h].dtype == pl.String]
         if table.separator != ";" and not any(c.str.contains(",").any() for c in columns):
             return "."
         for column in columns:
@@ -104,17 +116,22 @@ class Numbers:
 
 def _plain(text: pl.Series) -> pl.Series:
     """With typographic signs made plain, currency dropped, and accountants' (5) as -5."""
-    text = text.str.replace(r"(\d)([\u00bc-\u00be\u2150-\u215e])", "$1+$2").str.normalize("NFKC")
+    # Normalising would run a superscript or a fraction's digits into those before it.
+    text = text.str.replace(r"(\d)(\p{No})", "$1+$2").str.normalize("NFKC")
     text = text.str.replace_many(
         {"\u2212": "-", "\u2013": "-", "\u2044": "/", "\u2019": "'", "\u221e": "inf"}
     )
-    text = text.str.replace(r"\s*\p{Sc}\s*", "")
+    text = text.str.replace(r"^\p{Sc}\s*-$", "0").str.replace(r"\s*[\p{Sc}--¢]\s*", "")
     return text.str.replace(r"^\((\d.*)\)$", "-$1").str.replace(r"^([-+])\s+", "$1")
 
 
 def flags(table: Table, header: str) -> Mask:
-    """True or false in its usual spellings. A blank is false."""
-    text = table.frame[header].cast(pl.String).str.to_lowercase().fill_null("0")
+    """True or false in its usual spellings. Blanks are false, unless others say so outright."""
+    column = table.frame[header]
+    if column.dtype.is_nested():
+        table.refuse(header, [True], ", but must be true or false.")
+    text = column.cast(pl.String).str.to_lowercase()
+    text = text.fill_null("" if text.is_in(_FALSE).any() else "0")
     if (wrong := ~text.is_in(_TRUE + _FALSE)).any():
         table.refuse(header, wrong, ", but must be true or false.")
     return text.is_in(_TRUE).to_numpy()

@@ -61,7 +61,14 @@ def _made(name: str, options: dict[str, Any]) -> Any:
     try:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             return gymnasium.make(name, **options)
-    except (gymnasium.error.Error, ImportError, KeyError, TypeError, ValueError) as error:
+    except (
+        gymnasium.error.Error,
+        AttributeError,
+        ImportError,
+        KeyError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise InputError(f"Gymnasium cannot make {name!r}: {error}") from None
 
 

@@ -6,8 +6,9 @@ and skips any title above.
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from itertools import product
+from typing import NamedTuple, Protocol
 
 import polars as pl
 
@@ -15,9 +16,20 @@ from surefoot.core.errors import InputError
 
 SEPARATORS = ",;\t|"
 HEADER_ROWS = 100  # the header must be among this many
+WRAPPED_LINES = 6  # that the header may run over, where its cells hold line breaks
 SPARE_COLUMNS = 16  # read beyond the header's, to see what stray cells hold
 
-Recogniser = Callable[[str], bool]
+
+class Wanted(Protocol):
+    """The kind of table that is being looked for."""
+
+    def recognise(self, header: str) -> bool:
+        """Whether a cell could be one of its headers."""
+        ...
+
+    def fits(self, headers: Sequence[str]) -> bool:
+        """Whether these headers make up such a table."""
+        ...
 
 
 class Grid(NamedTuple):
@@ -25,73 +37,78 @@ class Grid(NamedTuple):
     cells: pl.DataFrame
     first_row: int  # the number, from 1, of the row below the header
     separator: str | None = None
+    numbers: pl.DataFrame | None = None  # the cells that a workbook holds as numbers
+    sheet: str | None = None  # if the workbook has several
 
 
-def text_grid(data: bytes, name: str, recognise: Recogniser) -> Grid:
+def text_grid(data: bytes, name: str, wanted: Wanted) -> Grid:
     from charset_normalizer import from_bytes
 
     decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if decoded is None:
         raise InputError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text. Save it as CSV UTF-8.")
     text = str(decoded).replace("\r\n", "\n").replace("\r", "\n")
-    lines = text.split("\n", HEADER_ROWS)
-    candidates = [
-        (
-            index,
-            separator,
-            next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)),
+    lines = text.split("\n", HEADER_ROWS + WRAPPED_LINES)
+    top = [line[:20_000] + "\n" for line in lines[: HEADER_ROWS + WRAPPED_LINES]]
+    candidates = []
+    for index, separator in product(range(min(len(top), HEADER_ROWS)), SEPARATORS):
+        reader = csv.reader(
+            top[index : index + WRAPPED_LINES], delimiter=separator, skipinitialspace=True
         )
-        for index, line in enumerate(lines[:HEADER_ROWS])
-        for separator in SEPARATORS
-    ]
-    best = _header_among([cells for _, _, cells in candidates], recognise)
+        candidates.append((next(reader), separator, index + reader.line_num))
+    best = _header_among([cells for cells, _, _ in candidates], wanted)
     if best is None:
         raise _no_header(name, next((line for line in lines if line.strip()), ""))
-    index, separator, headers = candidates[best]
+    headers, separator, above = candidates[best]
 
-    body = "\n".join([separator * (len(headers) + SPARE_COLUMNS - 1), *lines[index + 1 :]])
+    body = "\n".join([separator * (len(headers) + SPARE_COLUMNS - 1), *lines[above:]])
     try:
         cells = pl.read_csv(
             body.encode(), has_header=False, separator=separator, infer_schema=False
         )
     except pl.exceptions.PolarsError:
-        raise _malformed(name, body, separator, index + 1) from None
-    return Grid(headers + [""] * SPARE_COLUMNS, cells.slice(1), index + 2, separator)
+        raise _malformed(name, body, separator, above) from None
+    # Two stray marks, such as ditto marks, make one cell of the rows between them.
+    swallowed = f"\n([^\n]*[{separator}]){{{max(sum(map(wanted.recognise, headers)) - 1, 1)}}}"
+    if '"' in body and any(column.str.contains(swallowed).any() for column in cells):
+        raise _malformed(name, body, separator, above)
+    return Grid(headers + [""] * SPARE_COLUMNS, cells.slice(1), above + 1, separator)
 
 
-def workbook_grid(data: bytes, name: str, recognise: Recogniser, sheet: str | None) -> Grid:
+def workbook_grid(data: bytes, name: str, wanted: Wanted, sheet: str | None) -> Grid:
     import fastexcel
+
+    def load(title: str, kind: fastexcel.DType, rows: int | None = None) -> pl.DataFrame:
+        return book.load_sheet(
+            title, header_row=None, skip_rows=0, n_rows=rows, dtypes=kind
+        ).to_polars()
 
     try:
         book = fastexcel.read_excel(data)
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{name} has no sheet {sheet!r}. It has {book.sheet_names}.")
-
-        def load(title: str, kind: fastexcel.DType, rows: int | None = None) -> pl.DataFrame:
-            return book.load_sheet(
-                title, header_row=None, skip_rows=0, n_rows=rows, dtypes=kind
-            ).to_polars()
-
         found = {}
         for title in book.sheet_names if sheet is None else [sheet]:
-            top = [
-                [cell or "" for cell in row] for row in load(title, "string", HEADER_ROWS).rows()
-            ]
-            if (index := _header_among(top, recognise)) is not None:
-                found[title] = index, top[index]
+            top = load(title, "string", HEADER_ROWS).fill_null("").rows()
+            if (index := _header_among(top, wanted)) is not None:
+                found[title] = index + 1, list(top[index])
         if not found:
             raise _no_header(name, None)
-        widths = {title: sum(map(recognise, headers)) for title, (_, headers) in found.items()}
-        titles = [title for title in found if widths[title] == max(widths.values())]
+        titles = [title for title in found if wanted.fits(found[title][1])] or list(found)
         if len(titles) > 1:
             raise InputError(f"{name} has such a table on each of {titles}. Choose one with sheet.")
-        (index, headers), title = found[titles[0]], titles[0]
-        text, numbers = load(title, "string"), load(title, "float")
+        above, headers = found[titles[0]]
+        text = load(titles[0], "string").slice(above)
+        floats = load(titles[0], "float").slice(above)
+        not_text = load(titles[0], "boolean").slice(above)  # null wherever the cell holds text
     except fastexcel.FastExcelError as error:
-        raise InputError(
-            f"{name} cannot be read as a workbook: {str(error).splitlines()[0]}"
-        ) from None
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{name} cannot be read as a workbook: {cause}") from None
 
+    numbers = pl.select(
+        pl.when(kind.is_not_null()).then(number)
+        for kind, number in zip(not_text, floats, strict=True)
+    )
     # Read as text, a number keeps only nine decimals.
     cells = pl.select(
         pl.when(cell.cast(pl.Float64, strict=False) != number)
@@ -99,11 +116,13 @@ def workbook_grid(data: bytes, name: str, recognise: Recogniser, sheet: str | No
         .otherwise(cell)
         for cell, number in zip(text, numbers, strict=True)
     )
-    return Grid(headers, cells.slice(index + 1), index + 2)
+    return Grid(
+        headers, cells, above + 1, None, numbers, titles[0] if len(book.sheet_names) > 1 else None
+    )
 
 
-def _header_among(rows: Iterable[Sequence[str]], recognise: Recogniser) -> int | None:
-    scores = [len({cell for cell in row if recognise(cell)}) for row in rows]
+def _header_among(rows: Iterable[Sequence[str]], wanted: Wanted) -> int | None:
+    scores = [len({cell for cell in row if wanted.recognise(cell)}) for row in rows]
     return scores.index(max(scores)) if max(scores, default=0) >= 2 else None
 
 

@@ -16,6 +16,7 @@ from surefoot.formats.writing import FORMULA_START, TEXT_MARK
 # Only spellings that a number would give back: 007 and 1.10 stay text.
 _INTEGER = r"^(0|-?[1-9][0-9]{0,17})$"
 _DECIMAL = r"^-?(0|[1-9][0-9]{0,14})(\.0|\.[0-9]*[1-9])?(e[-+][0-9]{1,2})?$"
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})([.,][0-9]+)?")
 
 
 def encode(
@@ -63,9 +64,8 @@ def _joined(table: Table, headers: Sequence[str], component: bool) -> pl.Series:
     for column in columns:
         if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
             raise InputError(f"The column {column.name!r} must hold text or numbers, one per cell.")
-        if column.dtype.is_float() and column.is_nan().any():
-            table.refuse(column.name, column.is_nan(), ", which is no label.")
-    kinds = [column.dtype for column in columns]
+    # Integers too large to be signed are kept as text.
+    kinds = [pl.String if c.dtype == pl.UInt64 and (c >= 2**63).any() else c.dtype for c in columns]
     if all(kind.is_integer() for kind in kinds):
         return pl.concat(column.cast(pl.Int64) for column in columns)
     if all(kind.is_numeric() for kind in kinds):
@@ -86,26 +86,25 @@ def _component_names(role: str, headers: Sequence[str]) -> list[str]:
     return names if is_component else []
 
 
-def refuse_slips(name: str, states: Labels, doubtful: Mask) -> None:
-    """Refuse a doubtful state that differs from another only as a slip of the hand would."""
-    if not doubtful.any() or all(column.dtype != object for column in states.columns):
+def refuse_slips(name: str, labels: Labels, doubtful: Mask) -> None:
+    """Refuse a doubtful label that differs from another only as a slip of the hand would."""
+    if not doubtful.any() or all(column.dtype != object for column in labels.columns):
         return
-    keys = list(zip(*map(_loosely, states.columns), strict=True))
-    suspects = {keys[state]: state for state in np.flatnonzero(doubtful)}
-    for state, key in enumerate(keys):
-        if suspects.get(key, state) != state:
+    keys = list(zip(*map(_loosely, labels.columns), strict=True))
+    suspects = {keys[i]: i for i in np.flatnonzero(doubtful)}
+    for i, key in enumerate(keys):
+        if suspects.get(key, i) != i:
             raise InputError(
-                f"{name} has both {states[suspects[key]]!r} and {states[state]!r}, which differ "
-                "only in letter case, spacing or punctuation. If they are one state, spell them "
-                "alike; if they are two, use the exact_labels option."
-            )
+                f"{name} has both {labels[suspects[key]]!r} and {labels[i]!r}, which differ "
+                "only in letter case, spacing or punctuation. If they are the same, spell them "
+                "alike; if not, use the exact_labels option."
+            ) from None
 
 
 def _loosely(column: Array) -> list[object]:
-    if column.dtype != object:
-        return list(column.tolist())
-    folded = (unicodedata.normalize("NFKC", label).casefold() for label in column)
-    return [
-        " ".join(label.split()).strip("\"'").removesuffix(".0").rstrip(".") or label
-        for label in folded
-    ]
+    return [_gist(label) if isinstance(label, str) else label for label in column.tolist()]
+
+
+def _gist(label: str) -> object:
+    text = "".join(unicodedata.normalize("NFKC", label).casefold().split()).strip("\"'").rstrip(".")
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else text or label

@@ -1,6 +1,7 @@
 """The columns of a model's table, and how they become a model."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,46 +11,43 @@ from surefoot.core.errors import InputError
 from surefoot.core.labels import Labels, header_key
 from surefoot.core.mdp import MDP
 from surefoot.core.outcomes import Outcomes
-from surefoot.core.stage import Naming
+from surefoot.core.stage import Naming, beyond_rounding
 from surefoot.core.types import Floats, Indices
 from surefoot.formats.cells import Numbers, flags
 from surefoot.formats.label_columns import encode, refuse_slips, require_filled
-from surefoot.formats.roles import Roles
+from surefoot.formats.roles import Roles, Schema
 from surefoot.formats.table import read_table
 
-NAMES = {
-    "state": ["idstatefrom"],
-    "action": ["idaction"],
-    "next_state": ["idstateto"],
-    "probability": ["prob"],
-    "reward": [],
-    "cost": [],
-    "terminated": [],
-    "step": [],
-    "start_probability": [],
-    "opponent_action": [],
-}
-LOOKALIKES = {
-    "terminated": [
-        "done",
-        "isdone",
-        "terminal",
-        "isterminal",
-        "end",
-        "ended",
-        "final",
-        "absorbing",
-    ],
-    "step": ["t", "time", "timestep", "stage", "period", "epoch"],
-}
+SCHEMA = Schema(
+    names={
+        "state": ["idstatefrom"],
+        "action": ["idaction"],
+        "next_state": ["idstateto"],
+        "probability": ["prob"],
+        "reward": [],
+        "cost": [],
+        "terminated": [],
+        "step": [],
+        "start_probability": [],
+        "opponent_action": [],
+    },
+    required=("state", "action", "next_state", "probability"),
+    foreign=(),
+    lookalikes={
+        "terminated": "termina|done|absorbing|^(is|episode)?(ends?|ended|final|last)(state)?$",
+        "step": "step|^(t|time|stage|period|epoch)$",
+        "start_probability": "^(start|init|initial)(prob|dist)",
+    },
+    option="--column",
+)
 
 
 class ModelTable:
     def __init__(
         self, source: Any, columns: Mapping[str, Any] | None, sheet: str | None, decimal: str | None
     ) -> None:
-        self._roles = roles = Roles(NAMES, columns)
-        self._table = table = read_table(source, roles.recognise, sheet)
+        self._roles = roles = Roles(SCHEMA, columns)
+        self._table = table = read_table(source, roles, sheet)
         self._decimal = decimal
         if roles.find(table, "opponent_action"):
             raise InputError(
@@ -69,7 +67,7 @@ class ModelTable:
         self._terminated = roles.find(table, "terminated")
         self._step = roles.find(table, "step")
         self._start = roles.find(table, "start_probability")
-        self._notes = roles.notes(table, LOOKALIKES)
+        self._notes = roles.notes(table)
 
     def model(self, start: Any, minimize: bool, exact_labels: bool) -> MDP:
         whole = self._table
@@ -90,7 +88,7 @@ class ModelTable:
         probability, payoff = numbers.read(self._probability), numbers.read(self._payoff)
         if (wrong := (probability < 0) | (probability == np.inf)).any():
             table.refuse(self._probability, wrong, ", but a probability lies between 0 and 1.")
-        step = numbers.steps(self._step, self._notes) if self._step else None
+        step = Numbers(whole, [], ".").steps(self._step, self._notes) if self._step else None
 
         states, (state, next_state) = encode(whole, "state", [self._state, self._next_state])
         actions, (action,) = encode(table, "action", [self._action])
@@ -103,20 +101,30 @@ class ModelTable:
             acts[state], reached[next_state] = True, True
             refuse_slips(table.name, states, acts != reached)
 
-        return MDP.from_outcomes(
-            Outcomes(state, action, next_state, probability, payoff, ended[~bare], step),
-            Naming(states, actions, minimize or self._cost is not None),
-            start,
-            self._notes,
-            lambda rows: numbers.printed_rounding(self._probability, rows),
-        )
+        outcomes = Outcomes(state, action, next_state, probability, payoff, ended[~bare])
+        if step is not None:
+            outcomes = outcomes._replace(step=step[~bare], least_steps=int(step.max()) + 1)
+        naming = Naming(states, actions, minimize or self._cost is not None)
+        printed = partial(numbers.printed_rounding, self._probability)
+        try:
+            return MDP.from_outcomes(outcomes, naming, start, self._notes, printed)
+        except InputError:
+            if not exact_labels:  # a slip in one row is a likely cause of a wrong sum
+                for labels in (states, actions):
+                    refuse_slips(table.name, labels, np.ones(len(labels), bool))
+            raise
 
     def _in_state_order(self, next_state: list[str]) -> list[str]:
         """Pair each component's column with its `next_` twin, wherever that stands."""
         twins = {header_key(header): header for header in next_state}
-        paired = [twins.get("next" + header_key(header)) for header in self._state]
+        paired = [
+            f"next_{header}"
+            if f"next_{header}" in next_state
+            else twins.get("next" + header_key(header))
+            for header in self._state
+        ]
         if len(next_state) == len(self._state):
-            if all(paired):
+            if all(paired) and len(set(paired)) == len(paired):
                 return [header for header in paired if header]
             if len(next_state) == 1 or self._roles.is_chosen("next_state"):
                 return next_state
@@ -127,9 +135,10 @@ class ModelTable:
 
     def _start_distribution(self, header: str, states: Labels, state: Indices) -> Floats:
         """A state's probability may stand on one of its rows, or on all."""
-        given = Numbers(self._table, [header], self._decimal).read(header, blank=0)
-        start = np.zeros(len(states))
-        start[state[given != 0]] = given[given != 0]
+        numbers = Numbers(self._table, [header], self._decimal)
+        given = numbers.read(header, blank=0)
+        rows, (start, slack) = np.flatnonzero(given), np.zeros((2, len(states)))
+        start[state[rows]], slack[state[rows]] = given[rows], numbers.printed_rounding(header, rows)
         if (wrong := (given != 0) & (given != start[state])).any():
             self._table.refuse(header, wrong, ", but another row of that state differs.")
-        return start
+        return start if beyond_rounding(start.sum(), slack.sum()) else start / float(start.sum())

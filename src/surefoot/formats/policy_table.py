@@ -9,22 +9,30 @@ from surefoot.core.outcomes import rows_by_step
 from surefoot.core.policy import Policy, checked_rule
 from surefoot.formats.cells import Numbers
 from surefoot.formats.label_columns import encode, require_filled
-from surefoot.formats.roles import Roles
+from surefoot.formats.roles import Roles, Schema
 from surefoot.formats.table import read_table
 
-NAMES = {"state": ["idstate"], "action": ["idaction"], "probability": ["prob"], "step": []}
-LOOKALIKES = {"probability": ["p", "weight", "share"], "step": ["t", "time", "stage", "period"]}
+SCHEMA = Schema(
+    names={"state": ["idstate"], "action": ["idaction"], "probability": ["prob"], "step": []},
+    required=("state", "action"),
+    foreign=("nextstate", "idstateto"),
+    lookalikes={
+        "probability": "prob|^(p|weight|share|propensity)$",
+        "step": "step|^(t|time|stage|period|epoch)$",
+    },
+    option="--policy-column",
+)
 
 
 def policy_from_table(
     source: Any, columns: Mapping[str, Any] | None, sheet: str | None, decimal: str | None
 ) -> Policy:
-    roles = Roles(NAMES, columns)
-    table = read_table(source, roles.recognise, sheet)
+    roles = Roles(SCHEMA, columns)
+    table = read_table(source, roles, sheet)
     state_headers = roles.require(table, "state", components=True)
     action_headers = roles.require(table, "action", components=True)
     chance, step = roles.find(table, "probability"), roles.find(table, "step")
-    roles.notes(table, LOOKALIKES)
+    notes = roles.notes(table)
 
     # A state with no action is terminal, as in `Result.to_frame`.
     table = table.only(table.frame[action_headers[0]].is_not_null())
@@ -36,6 +44,6 @@ def policy_from_table(
     slack = numbers.printed_rounding(chance, every_row) if chance else np.zeros(len(state))
     rules = [
         checked_rule(state[rows], action[rows], probability[rows], states, slack[rows])
-        for rows in (rows_by_step(numbers.steps(step, []), "policy") if step else [every_row])
+        for rows in (rows_by_step(numbers.steps(step, notes), "policy") if step else [every_row])
     ]
-    return Policy(states, actions, rules, stationary=not step)
+    return Policy(states, actions, rules, stationary=not step, notes=notes)

@@ -1,25 +1,31 @@
 """Match a table's headers to the parts that its columns play."""
 
+import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 from surefoot.core.errors import InputError
 from surefoot.core.labels import header_key
 from surefoot.formats.table import Table
 
 
+class Schema(NamedTuple):
+    """The roles in one kind of table."""
+
+    names: Mapping[str, Sequence[str]]  # other header keys that fill a role without being asked
+    required: Sequence[str]
+    foreign: Sequence[str]  # the starts of header keys that mark another kind of table
+    lookalikes: Mapping[str, str]  # patterns for header keys that may mean an optional role
+    option: str  # the command line's name for the columns option
+
+
 class Roles:
-    """Which of a table's columns serves as what.
+    """Which column serves as what. `chosen` gives the user's own header for a role, or None."""
 
-    Args:
-        names: For each role, the header keys that fill it without being asked.
-        chosen: The user's own header for a role, or None to leave the role unfilled.
-    """
-
-    def __init__(
-        self, names: Mapping[str, Sequence[str]], chosen: Mapping[str, Any] | None
-    ) -> None:
+    def __init__(self, schema: Schema, chosen: Mapping[str, Any] | None) -> None:
+        self._schema, names = schema, schema.names
         self._keys = {role: [header_key(role), *others] for role, others in names.items()}
         self._chosen = dict(chosen or {})
         for role, header in self._chosen.items():
@@ -31,6 +37,14 @@ class Roles:
     def recognise(self, header: str) -> bool:
         key = header_key(header)
         return key.startswith(("state", "nextstate")) or any(key in k for k in self._keys.values())
+
+    def fits(self, headers: Sequence[str]) -> bool:
+        def has(starts: Sequence[str]) -> bool:
+            return any(header_key(header).startswith(tuple(starts)) for header in headers)
+
+        return all(has(self._keys[role]) for role in self._schema.required) and not has(
+            self._schema.foreign
+        )
 
     def is_chosen(self, role: str) -> bool:
         return role in self._chosen
@@ -69,25 +83,36 @@ class Roles:
             )
         return found
 
-    def notes(self, table: Table, lookalikes: Mapping[str, Sequence[str]]) -> list[str]:
+    def notes(self, table: Table) -> list[str]:
         """Say how the columns were used. One that may be an optional column has to be settled."""
         taken = {header for headers in self.used.values() for header in headers}
         unused = [header for header in table.frame.columns if header not in taken]
-        for role in lookalikes.keys() - self.used.keys() - self._chosen.keys():
-            for header in unused:
-                if get_close_matches(header_key(header), [role, *lookalikes[role]], cutoff=0.85):
-                    raise InputError(
-                        f"The column {header!r} of {table.name} looks like {role!r}, which would "
-                        f"change the result. To use it, pass columns={{{role!r}: {header!r}}} "
-                        f"(--column {role}={header}); to ignore it, {{{role!r}: None}} "
-                        f"(--column {role}=)."
-                    )
+        option = self._schema.option
+        for (role, pattern), header in product(self._schema.lookalikes.items(), unused):
+            key, settled = header_key(header), role in self.used or role in self._chosen
+            if not settled and (
+                re.search(pattern, key) or get_close_matches(key, self._keys[role], cutoff=0.85)
+            ):
+                raise InputError(
+                    f"The column {header!r} of {table.name} looks like {role!r}, which would "
+                    f"change the result. To use it, pass columns={{{role!r}: {header!r}}} "
+                    f"({option} {role}={header}); to ignore it, {{{role!r}: None}} "
+                    f"({option} {role}=)."
+                )
+        keys = {header_key(header): header for header in unused}
+        for key, header in keys.items():
+            if f"next{key}" in keys and "state" not in self._chosen:
+                raise InputError(
+                    f"The columns {header!r} and {keys[f'next{key}']!r} of {table.name} look like "
+                    "part of the state. List all of its columns with the columns option."
+                )
         served = [
             role if headers == [role] else f"{role} = {' + '.join(headers)}"
             for role, headers in self.used.items()
         ]
         return [
-            f"Columns: {', '.join(served)}." + (f" Unused: {', '.join(unused)}." if unused else "")
+            f"Columns of {table.name}: {', '.join(served)}."
+            + (f" Unused: {', '.join(unused)}." if unused else "")
         ]
 
 

@@ -37,7 +37,7 @@ class OneGain:
 
     def within(self, epsilon: float) -> Solution:
         gain = self.gains.within(epsilon)
-        self._effort.record(gain.gap, gain.gap)
+        self._effort.record(np.nan, gain.gap)
         return Solution(gain.choice, gain.lower[self._label], gain.upper[self._label])
 
 

@@ -9,7 +9,7 @@ then shows that the policy ends, and is worth at least L. Both come from solving
 with a small margin added to, or taken from, each reward, and both are checked row by row.
 """
 
-from math import inf, sqrt
+from math import inf, nan, sqrt
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Ending:
             self._values = _settled(self._rows, self._values, margin, self._method, self._effort)
             solution = self._proved(self._values, margin)
             if solution.gap < inf:
-                self._effort.record(margin, solution.gap)
+                self._effort.record(nan, solution.gap)
                 if not (widest := self._widest_loose(margin, solution, epsilon)):
                     break
                 margin *= max(epsilon / widest / 4, 1e-9)

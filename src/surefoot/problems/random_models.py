@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from surefoot.core.arguments import whole_number
+from surefoot.core.arguments import random_generator, whole_number
 from surefoot.core.errors import InputError
 from surefoot.core.mdp import MDP
 from surefoot.core.rows import check_size
@@ -21,7 +21,7 @@ def garnet(states: int = 100, actions: int = 5, successors: int = 5, *, rng: See
     if whole_number("successors", successors) > states:
         raise InputError(f"A Garnet with {states} states cannot have {successors} successors.")
     check_size(pairs * successors)
-    generator = np.random.default_rng(rng)
+    generator = random_generator(rng)
 
     # Floyd's sampling without replacement, for all pairs at once.
     drawn = np.empty((successors, pairs), np.int32)

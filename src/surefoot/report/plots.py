@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, NullFormatter
+from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from surefoot.core.findings import Findings
 from surefoot.core.labels import MISSING
@@ -100,24 +100,27 @@ class Palette:
 def overview(found: Findings) -> Figure:
     states, by_step = found.states, len(found.policy.rules) > 1
     names = states.components[:MOST_COMPONENTS] or ["state"]
-    names = [f"component {name}" if name.isdigit() else name for name in names]
+    names = [f"component {part}" if part.isdigit() else part for part in names]
     scales = [Scale.of(*part) for part in zip(names, states.columns, strict=False)]
     palette, as_map = Palette(found), len(scales) == 2
+    values, name = found.values, value_name(found)
+    if found.bias is not None and np.ptp(values) == 0:  # one gain for all would be a flat line
+        values, name = found.bias, "bias (relative value)"
     height = (1 if as_map else len(scales)) + 1
     with rc_context(STYLE):
         figure = Figure((10, 3.3 * height + as_map * 0.6), layout="constrained")
         panels = figure.subplots(height, 2, height_ratios=[1 + 0.3 * as_map] * (height - 1) + [0.8])
         if as_map:
-            _heat_map(panels[0, 0], scales[0], scales[1], found.values, value_name(found))
+            _heat_map(panels[0, 0], scales[0], scales[1], values, name)
             _action_map(
                 panels[0, 1], scales[0], scales[1], found.policy.rule().likeliest(), palette
             )
         else:
             for (left, right), scale in zip(panels, scales, strict=False):
-                _values_along(left, scale, found.values, value_name(found))
+                _values_along(left, scale, values, name)
                 _actions_along(right, scale, found, palette)
         at = " at step 0" if by_step else ""
-        panels[0, 0].set_title(value_name(found).capitalize() + at)
+        panels[0, 0].set_title(name.capitalize() + at)
         panels[0, 1].set_title("Policy" + at)
         _convergence(panels[-1, 0], found)
         if by_step:
@@ -226,8 +229,8 @@ def _convergence(axes: Axes, found: Findings) -> None:
             axes.plot(points[:, 0], points[:, column], marker + "-", color=colour, ms=3, label=name)
     if axes.lines:
         axes.set_yscale("log")
-        axes.yaxis.set_major_formatter("{x:.0e}")
-        axes.yaxis.set_minor_formatter(NullFormatter())
+        axes.yaxis.set_major_formatter(LogFormatter())
+        axes.yaxis.set_minor_formatter(LogFormatter())
         axes.legend(frameon=False)
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     by_step = found.criterion.horizon is not None

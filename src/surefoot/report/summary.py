@@ -42,16 +42,16 @@ def promise(found: Findings) -> str:
 
 
 def facts(found: Findings) -> list[tuple[str, str]]:
-    certificate, goal = found.certificate, "Cost" if found.minimize else "Reward"
+    certificate, goal = found.certificate, "least cost" if found.minimize else "most reward"
     listed = [
         ("Model", f"{len(found.states):,} states, {len(found.actions):,} actions"),
-        (goal, str(found.criterion)),
+        ("Goal", f"{goal}, {found.criterion}"),
         ("Method", f"{found.method}, {found.iterations:,} iterations"),
         ("Certificate", promise(found)),
     ]
     if certificate.start_lower is not None and certificate.start_upper is not None:
         bounds = f"{rounded(certificate.start_lower, -1)} to {rounded(certificate.start_upper, +1)}"
-        listed.append(("At the start", f"{found.start_value:.7g} (proved: {bounds})"))
+        listed.append(("At the start", f"{found.start_value:.10g} (proved: {bounds})"))
     if len(idle := np.flatnonzero(found.policy.rule().likeliest() == MISSING)):
         name = "Terminal states" if found.policy.stationary else "No action at step 0"
         listed.append((name, printable(found.states.preview(idle), 300)))
@@ -76,7 +76,7 @@ def table(found: Findings, most: int) -> tuple[list[str], list[list[str]], str]:
             [
                 printable(states[state]),
                 ", ".join(plays + ["..."] * (len(options) > 3)) or "-",
-                f"{found.values[state]:.7g}",
+                f"{found.values[state]:.10g}",
                 rounded(certificate.lower[state], -1),
                 rounded(certificate.upper[state], +1),
             ]

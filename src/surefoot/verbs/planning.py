@@ -94,11 +94,10 @@ class Plan:
         if mdp.minimize:
             lower, upper = upper, lower
         values, gap = _midway(solution), solution.gap
-        short = f"The gap is {gap:.3g}, where {self._wanted:.3g} was asked for"
-        notes = mdp.notes
+        notes = mdp.notes + policy.notes
         if gap > self._wanted:
             cause = effort.failure or "float64 rounding allows no less in the widest state"
-            notes += (f"{short}: {cause}.",)
+            notes += (f"The gap of {gap:.3g} is more than was asked for: {cause}.",)
         next_values = values if self._next_values is None else self._next_values
         result = Result(
             policy=policy,

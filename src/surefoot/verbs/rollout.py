@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from surefoot.core.arguments import whole_number
+from surefoot.core.arguments import random_generator, whole_number
 from surefoot.core.criterion import Criterion
 from surefoot.core.errors import InputError
 from surefoot.core.following import Following
@@ -35,7 +35,7 @@ def rollout(
     if not require_model(mdp).stationary:
         Criterion.of(mdp, None, horizon, False)
     following = Following(mdp, as_policy(policy, mdp, horizon), horizon)
-    generator = np.random.default_rng(rng)
+    generator = random_generator(rng)
     first = generator.choice(
         len(mdp.states), whole_number("episodes", episodes), p=mdp.first_states(start)
     )

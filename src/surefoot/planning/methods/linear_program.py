@@ -33,7 +33,7 @@ class LinearProgram(PlanningMethod):
         # A row that only loops has the one entry g - 1, which HiGHS might take for 0.
         size = abs(constraints).max(axis=1).toarray()
         constraints = (constraints / size[:, None]).tocsr()
-        limits = np.where(rows.acting[:, None], [-np.inf, np.inf], 0.0)
+        limits: Any = np.where(rows.acting[:, None], [-np.inf, np.inf], 0.0)
         while True:
             advantage, _ = advantages(iterate.operator, rows, iterate.values)
             scale = max(iterate.high, -iterate.low)
