@@ -39,6 +39,9 @@ LAYOUTS = {
     "coo": lambda: sf.MDP(*(sparse.coo_array(a.reshape(12, 4)) for a in (P, BY_OUTCOME))),
     "csr rewards": lambda: sf.MDP(P, sparse.csr_matrix(BY_OUTCOME.reshape(12, 4))),
     "sparse list": lambda: sf.MDP(per_action(P, sparse.csr_array), R),
+    "sparse list, dense rewards": lambda: sf.MDP(
+        per_action(P, sparse.csr_array), per_action(BY_OUTCOME)
+    ),
     "toolbox": lambda: sf.MDP.from_action_matrices(P.transpose(1, 0, 2), R),
     "toolbox by outcome": lambda: sf.MDP.from_action_matrices(
         per_action(P), per_action(BY_OUTCOME)
@@ -109,6 +112,7 @@ def test_the_users_matrix_is_never_changed():
         ((P.transpose(1, 0, 2), R), "from_action_matrices"),
         ((P[0], R), "shape"),
         (([[1], [1, 2]], R), "rectangular"),
+        ((P, np.ma.masked_less(R, 0)), "masked"),
         ((P + 0j, R), "real numbers"),
         ((P, R, 7), "no state 7"),
         ((P, R, [0.5, 0.5]), "each of the 4 states"),
@@ -118,6 +122,11 @@ def test_the_users_matrix_is_never_changed():
 def test_bad_arrays_are_named(arguments, message):
     with pytest.raises(sf.InputError, match=message):
         sf.MDP(*arguments)
+
+
+def test_new_rewards_cannot_revive_an_action():
+    with pytest.raises(sf.InputError, match="no outcomes for state 1, action 2"):
+        sf.MDP(P, changed(R, (1, 2), -np.inf)).with_rewards(R)
 
 
 def test_labels():

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
@@ -105,6 +106,36 @@ def test_a_warm_start_saves_iterations(criterion):
     warm = sf.solve(changed, **options, warm_start=sf.solve(mdp, **options))
     assert warm.values == pytest.approx(cold.values, rel=2e-8)
     assert warm.iterations < 0.7 * cold.iterations
+
+
+@pytest.mark.parametrize("criterion", [{"discount": 0.99999}, {"average": True}])
+@pytest.mark.parametrize("seed", range(3))
+def test_inexact_evaluations_do_not_make_the_policy_wander(criterion, seed):
+    P, R = arrays("ring", actions=3, outcomes=2)
+    mdp = sf.MDP(P, np.random.default_rng(seed).normal(size=R.shape))
+    expected = sf.solve(mdp, **criterion, method="policy-iteration").values
+    assert sf.solve(mdp, **criterion, max_iterations=2000).values == pytest.approx(expected)
+
+
+def test_news_crosses_a_long_corridor_in_few_iterations():
+    size = 8000
+
+    def outcomes(place, move):
+        if move == 0:
+            return [(1, place, -2.0 * size * (place > 0), True)]
+        return [(1, np.clip(place + move, 0, size), -1)]
+
+    result = sf.solve(sf.from_vectorized(outcomes, 0, [0, 1, -1], states=np.arange(size)), 1)
+    assert result.values == pytest.approx(-np.arange(size + 1), abs=1e-4)
+    assert result.iterations < 500
+
+
+@pytest.mark.parametrize("size", [35, 40])
+def test_a_lake_where_a_policy_can_dawdle_almost_for_ever(size):
+    mdp = sf.from_gymnasium("FrozenLake-v1", desc=generate_random_map(size, 0.9, seed=0))
+    result = sf.solve(mdp, discount=1)
+    assert result.certificate.gap <= 1e-8
+    assert (sf.solve(mdp, horizon=3000).certificate.lower <= result.certificate.upper).all()
 
 
 def solved_values(_=None):

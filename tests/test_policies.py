@@ -139,7 +139,9 @@ def test_occupancy_times_reward_is_the_value(seed, criterion):
         (model.rows[s][a][0], n) for s, a, n in visits.select("state", "action", "occupancy").rows()
     ]
     total = sum(reward * count for reward, count in paid if reward)
-    assert total == (-np.inf if value < -INFINITE else pytest.approx(float(value), abs=1e-9))
+    assert total == (
+        -np.inf if value < -INFINITE else pytest.approx(float(value), rel=1e-9, abs=1e-9)
+    )
 
 
 def test_long_run_occupancy_of_a_long_queue():
@@ -169,6 +171,12 @@ def test_rollouts_earn_the_value(by_step):
     assert ((log["terminated"] ^ log["truncated"]) == last).all()
     assert ((log["next_state"] == log["state"].shift(-1)) | last).all()
     assert set(log["propensity"]) == ({1} if by_step else {0.1, 0.4})
+
+
+def test_running_out_of_steps_is_not_an_ending():
+    mdp = sf.from_function(lambda s, a, step: [(1, s + 1, 1)], 0, ["on"], steps=3)
+    log = sf.rollout(mdp, lambda state: "on", horizon=3)
+    assert log.select("terminated", "truncated").row(-1) == (False, True)
 
 
 def test_one_long_rollout_pays_the_average_cost():

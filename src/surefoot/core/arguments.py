@@ -37,7 +37,21 @@ def random_generator(rng: Seed) -> np.random.Generator:
         ) from None
 
 
+def listed(name: str, value: Any) -> list[Any]:
+    """The labels in an iterable."""
+    try:
+        labels = list(value)
+        hash(tuple(labels))
+    except TypeError:
+        raise InputError(
+            f"{name} must be a list of hashable labels, such as range(3), not {value!r:.80}."
+        ) from None
+    return labels
+
+
 def float_array(name: str, value: Any) -> Floats:
+    if isinstance(value, np.ndarray) and type(value) is not np.ndarray and np.ma.is_masked(value):
+        raise InputError(f"{name} has masked entries. Say what they mean with .filled().")
     try:
         return np.asarray(value).astype(np.float64, casting=_casting(value), copy=False)
     except (TypeError, ValueError) as error:

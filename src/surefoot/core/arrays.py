@@ -21,8 +21,6 @@ def is_sparse(array: Any) -> bool:
 
 def transition_rows(P: Any, copy: bool) -> Rows:
     """Unchecked rows, one for every state and action, with no rewards yet."""
-    if isinstance(P, list | tuple) and any(map(is_sparse, P)):
-        P = interleaved("P", P)
     if not is_sparse(P):
         P = float_array("P", P)
     states, actions = _sizes(P.shape)
@@ -37,8 +35,6 @@ def transition_rows(P: Any, copy: bool) -> Rows:
 def with_rewards(stage: Stage, R: Any, shape: tuple[int, int], sign: float) -> Stage:
     """An unchecked stage that pays `R`: by state, by pair, or by transition."""
     states, actions = shape
-    if isinstance(R, list | tuple) and any(map(is_sparse, R)):
-        R = interleaved("R", R)
     R = R.tocsr() if is_sparse(R) else float_array("R", R)
     rows = stage.rows
     complete = rows.pair_count == states * actions
@@ -67,7 +63,12 @@ def with_rewards(stage: Stage, R: Any, shape: tuple[int, int], sign: float) -> S
     return Stage(rows.paying(by_pair), stage.action, by_outcome, stage.next_state)
 
 
-def interleaved(name: str, matrices: Any) -> Any:
+def from_action_layout(P: Any, R: Any) -> tuple[Any, Any]:
+    by_action = not is_sparse(R) and np.iterable(R) and np.ndim(next(iter(R), 0)) == 2
+    return _interleaved("P", P), _interleaved("R", R) if by_action else R
+
+
+def _interleaved(name: str, matrices: Any) -> Any:
     """One (states, states) matrix per action, as one array with the pairs in state order."""
     parts = [part if is_sparse(part) else float_array(name, part) for part in matrices]
     for action, part in enumerate(parts):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from surefoot.core.arguments import listed
 from surefoot.core.errors import InputError, UnknownLabelError
 from surefoot.core.types import Array, Indices, Label
 
@@ -53,7 +54,7 @@ class Labels:
         if labels is None:
             return cls(count)
         if not isinstance(labels, Labels):
-            labels = cls.of(labels)
+            labels = cls.of(listed(f"{kind}s", labels))
             labels.require_distinct(kind)
         if len(labels) != count:
             raise InputError(f"There are {count} {kind}s, but {len(labels)} {kind} labels.")
@@ -103,9 +104,9 @@ class Labels:
 
     def preview(self, indices: Indices | None = None) -> str:
         """The first few labels, or of those at `indices`, for a message."""
-        listed = range(len(self)) if indices is None else indices
-        shown = ", ".join(repr(self[index]) for index in listed[:6])
-        return f"{shown} and {len(listed) - 6:,} more" if len(listed) > 6 else shown
+        chosen = range(len(self)) if indices is None else indices
+        shown = ", ".join(repr(self[index]) for index in chosen[:6])
+        return f"{shown} and {len(chosen) - 6:,} more" if len(chosen) > 6 else shown
 
     def find(self, label: Any) -> int:
         """The position of a label, or MISSING. A label also answers to its text: 7 to "7"."""
@@ -159,10 +160,7 @@ class Labels:
         return joined["position"].to_numpy()
 
     def require_distinct(self, kind: str) -> None:
-        try:
-            repeated = [label for i, label in enumerate(self) if self._positions[label] != i]
-        except TypeError as error:
-            raise InputError(f"Each {kind} label must be hashable: {error}.") from None
+        repeated = [label for i, label in enumerate(self) if self._positions[label] != i]
         if repeated:
             raise InputError(f"The {kind} {repeated[0]!r} is listed twice.")
 

@@ -8,7 +8,7 @@ the model; it is chosen when the model is solved.
 from __future__ import annotations
 
 import copy as copying
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -58,6 +58,8 @@ class MDP:
         minimize: bool = False,
         copy: bool = True,
     ) -> None:
+        if isinstance(P, list | tuple) and any(map(arrays.is_sparse, P)):
+            P, R, copy = *arrays.from_action_layout(P, R), False
         rows = arrays.transition_rows(P, copy)
         shape = rows.state_count, rows.pair_count // rows.state_count
         naming = Naming(
@@ -77,15 +79,14 @@ class MDP:
 
         `R` has shape (S, A) or (S,), or is one (S, S) matrix per action.
         """
-        by_action = not arrays.is_sparse(R) and np.iterable(R) and np.ndim(next(iter(R), 0)) == 2
-        R = arrays.interleaved("R", R) if by_action else R
-        return cls(arrays.interleaved("P", P), R, start, **{**options, "copy": False})
+        return cls(*arrays.from_action_layout(P, R), start, **{**options, "copy": False})
 
     @classmethod
-    def from_steps(cls, models: Sequence[MDP]) -> MDP:
+    def from_steps(cls, models: Iterable[MDP]) -> MDP:
         """A model that follows `models[t]` at step t, and starts as `models[0]` does."""
-        if not models:
-            raise InputError("from_steps needs at least one model.")
+        models = list(models)
+        if not models or not all(isinstance(model, MDP) for model in models):
+            raise InputError("from_steps needs an MDP for each step.")
         first = models[0]
         for step, model in enumerate(models):
             if not model.stationary or model.naming != first.naming:
@@ -151,8 +152,19 @@ class MDP:
         return model
 
     def with_rewards(self, R: Any) -> MDP:
-        """The same transitions, not copied, paying `R` (shaped as for `MDP`) at every step."""
+        """The same transitions, not copied, paying `R` (shaped as for `MDP`) at every step.
+
+        An unavailable action stays so, and a table of rewards must mark it as such.
+        """
         model, shape = copying.copy(self), (len(self.states), len(self.actions))
+        if self.stationary and not arrays.is_sparse(R) and np.shape(R) == shape:
+            revived = np.isfinite(float_array("R", R)) & ~self.terminal[:, None]
+            revived[self.stages[0].rows.owners(), self.stages[0].action] = False
+            if revived.any():
+                raise InputError(
+                    f"The model has no outcomes for {self.naming.pair(*np.argwhere(revived)[0])}. "
+                    f"Give it {-np.inf * self.naming.sign} in R, or build a new model."
+                )
         model.stages = tuple(
             checked_stage(arrays.with_rewards(stage, R, shape, self.naming.sign), self.naming, [])
             for stage in self.stages

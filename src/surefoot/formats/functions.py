@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.core.arguments import whole_number
+from surefoot.core.arguments import listed, whole_number
 from surefoot.core.errors import InputError
 from surefoot.core.labels import Labels
 from surefoot.core.mdp import MDP
@@ -44,12 +44,12 @@ def from_function(
     """
     whole_number("max_states", max_states)
     first = start if isinstance(start, Mapping) else {_hashable(start): 1.0}
-    fixed = [] if callable(actions) else list(actions)
+    fixed = [] if callable(actions) else listed("actions", actions)
     actions_in = actions if callable(actions) else lambda *_: fixed
     found = OutcomeList(first, fixed)
 
     def successors(state: Label, *step: int) -> Iterator[Label]:
-        for action in actions_in(state, *step):
+        for action in fixed or listed(f"The actions of state {state!r}", actions_in(state, *step)):
             yield from found.add(state, action, outcomes(state, action, *step), *step)
             if len(found.states) > max_states:
                 raise too_many_states(max_states, next(reversed(found.states)))

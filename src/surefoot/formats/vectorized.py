@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.core.arguments import float_array, whole_number
+from surefoot.core.arguments import float_array, listed, whole_number
 from surefoot.core.errors import InputError
 from surefoot.core.labels import MISSING, Labels
 from surefoot.core.mdp import MDP
@@ -48,7 +48,7 @@ def from_vectorized(
         max_states: Refuse to go past this many states.
     """
     first = list(start) if isinstance(start, Mapping) else [start]
-    action_labels = Labels.given("action", actions := list(actions), len(actions))
+    action_labels = Labels.given("action", actions := listed("actions", actions), len(actions))
     search = _Search(Labels.of(first, components), whole_number("max_states", max_states))
     if states is not None:
         search.number(states, "states")
@@ -61,10 +61,10 @@ def from_vectorized(
             here = batch
             if available is not None:
                 here = batch[_spread(available(search.view(batch), action), batch, "available")]
-            listed = outcomes(search.view(here), action) if len(here) else ()
-            if listed is None:
+            given = outcomes(search.view(here), action) if len(here) else ()
+            if given is None:
                 raise nothing_returned(f"action {action!r}")
-            for outcome in listed:
+            for outcome in given:
                 search.add(here, position, outcome, f"An outcome of action {action!r}")
     labels, found = search.finish()
     weights = np.zeros(len(labels))

@@ -11,8 +11,15 @@ from surefoot.planning.effort import Effort
 from surefoot.planning.solution import Solution, Solver
 
 # No bounds tell a value of 0 from a tiny one, so a typical value counts as at least this share
-# of the largest reward that a state is sure of.
+# of the typical reward.
 LEAST_TYPICAL = 1e-20
+
+
+def typical_reward(rewards: Floats) -> float:
+    """The median size among a sample of those that are not 0, or else 1."""
+    sizes = np.abs(rewards[rewards != 0])
+    sample = np.sort(sizes[:: len(sizes) // 100 + 1])
+    return float(sample[(len(sample) - 1) // 2]) if len(sample) else 1.0
 
 
 class Accuracy(NamedTuple):
@@ -26,11 +33,13 @@ class Accuracy(NamedTuple):
         """Run the solver until it is accurate enough. Also returns the gap that was called for."""
         if self.epsilon is not None:
             return solver.within(self.epsilon), self.epsilon
-        scale = float(np.abs(best_pairs(rows, rows.reward)[0]).max()) or 1.0
+        scale = typical_reward(best_pairs(rows, rows.reward)[0])
         epsilon = self.tolerance * scale
         while True:
             solution = solver.within(epsilon)
-            typical = max(self._typical(solution), LEAST_TYPICAL * scale)
+            typical = max(
+                self._typical(solution) if solution.gap < np.inf else 0, LEAST_TYPICAL * scale
+            )
             wanted, gap = self.tolerance * typical, solution.gap
             if min(gap, epsilon) <= wanted or effort.failure:
                 return solution, wanted

@@ -4,8 +4,8 @@ Small changes between sweeps prove nothing at discount 1. The proof here is a pa
 
     U(s) > r + P U  for every pair,        L(s) < r + P L  for the policy's pairs.
 
-The first shows that every policy that never ends is worth -inf, and that none beats U. The second
-then shows that the policy ends, and is worth at least L. Both come from solving the model again
+The first shows that no policy beats U. The second could not hold on a loop that loses, so it shows
+that the policy ends, and is worth at least L. Both come from solving the model again
 with a small margin added to, or taken from, each reward, and both are checked row by row.
 """
 
@@ -15,16 +15,19 @@ import numpy as np
 
 from surefoot.bellman.sweeps import best_pairs
 from surefoot.core.rows import NO_PAIR, Rows
-from surefoot.core.types import Floats
+from surefoot.core.types import Floats, Indices
+from surefoot.planning.accuracy import typical_reward
 from surefoot.planning.effort import Effort
 from surefoot.planning.graph import distances, steer
 from surefoot.planning.methods.adaptive import Adaptive
 from surefoot.planning.methods.base import PlanningMethod
-from surefoot.planning.solution import Solution
+from surefoot.planning.plateaus import without_plateaus
+from surefoot.planning.solution import Solution, outward_sum
 from surefoot.planning.undiscounted import ImplicitSteps, advantages, graininess
 
 FIRST_MARGIN = 1e-3  # of epsilon; enough for episodes of a few hundred steps
 MOST_MARGINS = 8
+RETREAT = 1e-10  # of a margin that proved nothing
 FIRST_LEAK = 1e-8  # from below every greedy policy ends, so a small leak slows no method
 
 
@@ -34,10 +37,11 @@ class Ending:
     ) -> None:
         self._rows, self._method, self._effort = rows, method, effort
         self._values = values
+        self._merging = False  # plateaus, for the upper bound
         self._best: tuple[float, Solution] | None = None  # the least margin proved, and its bounds
 
     def within(self, epsilon: float) -> Solution:
-        margin = epsilon * FIRST_MARGIN
+        margin = min(epsilon, 1e-3 * typical_reward(self._rows.reward)) * FIRST_MARGIN
         if self._values is None:
             self._values = _value_of_ending_soon(self._rows, margin)
         for _ in range(MOST_MARGINS):
@@ -52,8 +56,8 @@ class Ending:
                 break
             elif self._best:  # the margin was lost in rounding
                 margin = sqrt(margin * self._best[0])
-            else:  # it may have outweighed what some loop loses
-                margin *= 1e-4
+            else:  # it outweighed what some loop loses, or paid a policy for dawdling
+                margin, self._merging = margin * RETREAT, not self._merging
         if self._best is None:
             self._effort.give_up("episodes can last too long for float64 to bound their total")
         return solution if self._best is None else self._best[1]
@@ -69,25 +73,29 @@ class Ending:
 
     def _proved(self, values: Floats, margin: float) -> Solution:
         rows, effort = self._rows, self._effort
-        advantage, rounding = advantages(rows, values)
-        margin = max(margin, 1e-12 * max(rounding.max(initial=0), graininess(values).max()))
-        spare, zeros = margin + rounding, np.zeros(rows.state_count)
+        lower, choice = _bound(rows, values, margin, -1, effort)
+        if not self._merging:
+            return Solution(choice, lower, _bound(rows, values, margin, +1, effort)[0])
+        rows, values, place = without_plateaus(rows, values, margin / RETREAT)
+        values = _settled(rows, values, margin, Adaptive(), effort)
+        return Solution(choice, lower, _bound(rows, values, margin, +1, effort)[0][place])
 
-        def correction(side: int) -> tuple[Floats, Floats]:
-            """The shift that makes values into L or U, and the surest residuals that it leaves."""
-            model = rows.paying(advantage + side * (rounding + spare))
-            shift = _settled(model, zeros, margin / 2, Adaptive(), effort)
-            residual, error = advantages(model, shift)
-            return shift, residual + side * (error - spare)
 
-        (lower, least), (upper, most) = correction(-1), correction(+1)
-        least, choice = best_pairs(rows, least)
-        acting = choice != NO_PAIR
-        if not (most < 0).all():
-            lower[acting], upper[acting] = -inf, inf
-        elif not (least[acting] > 0).all():
-            lower[acting] = -inf
-        return Solution(choice, lower, upper).shifted(values)
+def _bound(
+    rows: Rows, values: Floats, margin: float, side: int, effort: Effort
+) -> tuple[Floats, Indices]:
+    """U (side +1), or L and its policy (side -1). It is infinite if the check fails."""
+    advantage, rounding = advantages(rows, values)
+    margin = max(margin, 1e-12 * max(rounding.max(initial=0), graininess(values).max()))
+    spare = margin + rounding
+    model = rows.paying(advantage + side * (rounding + spare))
+    shift = _settled(model, np.zeros(len(values)), margin / 2, Adaptive(), effort)
+
+    residual, error = advantages(model, shift)
+    surest, choice = best_pairs(rows, residual + side * (error - spare))
+    acting = choice != NO_PAIR
+    holds = (side * surest[acting] < 0).all()
+    return np.where(acting, outward_sum(values, shift, side) if holds else side * inf, 0), choice
 
 
 def _value_of_ending_soon(rows: Rows, slack: float) -> Floats:
@@ -101,7 +109,7 @@ def _settled(
     rows: Rows, values: Floats, slack: float, method: PlanningMethod, effort: Effort
 ) -> Floats:
     """Values whose residual in every state is within `slack` plus rounding, if any can be found."""
-    steps = ImplicitSteps(method, effort, FIRST_LEAK)
+    steps = ImplicitSteps(method, effort, FIRST_LEAK, patience=1)
     while not steps.exhausted:
         advantage, rounding = advantages(rows, values)
         residual, choice = best_pairs(rows, advantage)

@@ -39,7 +39,7 @@ class Gains:
     def within(self, epsilon: float) -> Solution:
         rows, label = self._rows, self._label
         steps, pair_label = (
-            ImplicitSteps(self._method, self._effort, FIRST_LEAK),
+            ImplicitSteps(self._method, self._effort, FIRST_LEAK, patience=30),
             label[rows.owners()],
         )
         while True:

@@ -26,13 +26,14 @@ class Solution(NamedTuple):
 
     def shifted(self, values: Floats) -> Solution:
         """The bounds plus `values`, rounded outwards."""
-        exact = (values == 0) | ((self.lower == 0) & (self.upper == 0))
-        lower, upper = values + self.lower, values + self.upper
-        return Solution(
-            self.choice,
-            np.where(exact, lower, np.nextafter(lower, -np.inf)),
-            np.where(exact, upper, np.nextafter(upper, np.inf)),
-        )
+        lower, upper = outward_sum(values, self.lower, -1), outward_sum(values, self.upper, +1)
+        return Solution(self.choice, lower, upper)
+
+
+def outward_sum(left: Floats, right: Floats, side: int) -> Floats:
+    """No more (side -1) or no less (side +1) than the exact sum."""
+    total = left + right
+    return np.where((left == 0) | (right == 0), total, np.nextafter(total, side * np.inf))
 
 
 class Solver(Protocol):

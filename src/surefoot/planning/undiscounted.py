@@ -22,7 +22,6 @@ from surefoot.planning.effort import Effort
 from surefoot.planning.methods.base import PlanningMethod
 
 LEAST_LEAK = 1e-14
-MOST_SLOW_STEPS = 30  # at the least leak
 
 
 def advantages(rows: Rows, values: Floats) -> tuple[Floats, Floats]:
@@ -58,20 +57,23 @@ def _differences(
 
 
 class ImplicitSteps:
-    """Takes the steps, and shrinks the leak, 1 - g, whenever one has gained too little."""
+    """Takes the steps, and shrinks the leak, 1 - g, whenever one has gained too little.
 
-    def __init__(self, method: PlanningMethod, effort: Effort, leak: float) -> None:
+    `patience` is the number of such steps to put up with at the least leak.
+    """
+
+    def __init__(self, method: PlanningMethod, effort: Effort, leak: float, patience: int) -> None:
         self._method, self._effort = method, effort
-        self._leak, self._last_residual, self._slow_steps = leak, inf, 0
+        self._leak, self._last_residual, self._patience = leak, inf, patience
 
     @property
     def exhausted(self) -> bool:
-        return self._slow_steps > MOST_SLOW_STEPS or self._effort.failure is not None
+        return self._patience < 0 or self._effort.failure is not None
 
     def correction(self, advantages: Rows, residual: float, wanted: float) -> Floats:
         """What to add to values whose residual is `residual`, on the way to `wanted`."""
         if residual > self._last_residual / 30:
-            self._slow_steps += self._leak == LEAST_LEAK and residual > self._last_residual / 2
+            self._patience -= self._leak == LEAST_LEAK and residual > self._last_residual / 2
             self._leak = max(self._leak / 100, LEAST_LEAK)
         self._last_residual = residual
         run = Run(Expectation(1 - self._leak), advantages, self._method, self._effort)

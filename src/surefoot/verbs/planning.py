@@ -15,6 +15,7 @@ from surefoot.core.certificate import Certificate
 from surefoot.core.criterion import Criterion
 from surefoot.core.errors import InputError, NotConvergedError
 from surefoot.core.findings import PairValues
+from surefoot.core.labels import MISSING
 from surefoot.core.mdp import MDP, per_state
 from surefoot.core.policy import Policy
 from surefoot.core.rows import Rows
@@ -65,6 +66,8 @@ class Plan:
         self._effort = effort = Effort(
             whole_number("max_iterations", request.max_iterations), request.progress
         )
+        if not (request.progress is None or callable(request.progress)):
+            raise InputError("progress must be a function, such as print.")
         rows, operator = rows_at(0), Expectation(criterion.discount)
         warm = self._warm_values(rows)
         if request.final_values is not None and criterion.horizon is None:
@@ -134,12 +137,13 @@ class Plan:
         earlier = self._request.warm_start
         if earlier is None:
             return None
-        if not isinstance(earlier, Result) or earlier.states != self._mdp.states:
+        place = earlier.states.find_all(self._mdp.states) if isinstance(earlier, Result) else None
+        if place is None or (place == MISSING).any():
             raise InputError("warm_start must be a result for a model with the same states.")
         values = earlier.bias if self._criterion.average else earlier.values
         if values is None:
             return None
-        return np.where(rows.acting, np.nan_to_num(self._internal(values, rows)), 0)
+        return np.where(rows.acting, np.nan_to_num(self._internal(values[place], rows)), 0)
 
     def _final_values(self, rows: Rows) -> Floats:
         mdp, given = self._mdp, self._request.final_values

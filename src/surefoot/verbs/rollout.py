@@ -71,7 +71,9 @@ def _columns(following: Following, moves: Moves) -> dict[str, Array]:
     if mdp.stationary or step + 1 < len(mdp.stages):
         goes_on = mdp.stage(step + 1).rows.acting
     else:
-        goes_on = np.append(~mdp.terminal, False)
+        goes_on = np.arange(len(mdp.states) + 1) < len(
+            mdp.states
+        )  # running out of steps is no ending
     return {
         "episode": moves.episode,
         "step": moves.step,

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import log
+from functools import cache, partial
+from math import inf, log
 
 import numpy as np
 
@@ -25,6 +26,7 @@ SOLVES_ELSEWHERE = 600
 SETTLED = 0.1  # contenders per state, below which the policy is worth evaluating to the end
 SOLVE_REDUCTION = 0.01
 FEW_ACTIONS = 8  # with more, a Gauss-Seidel pass costs more than the iteration that it saves
+STALLED = 4  # iterations in which the residual has not halved
 TIED = 1e-12
 FLAT = 0.25  # the share of tied values at which the rewards have evidently not spread
 
@@ -88,19 +90,30 @@ def _solve_and_improve(iterate: Iterate) -> Iterator[Floats]:
         yield values
         order = rising_order(iterate.improved, order)
 
-    few_actions = rows.pair_count <= FEW_ACTIONS * rows.state_count
-    repeats = expected_repeats(rows, operator.discount) if few_actions else None
-    reduction = SOLVE_REDUCTION
+    repeats = cache(partial(expected_repeats, rows, operator.discount))
+    reduction, best_span, idle = SOLVE_REDUCTION, inf, 0
     while True:
-        enough = 0.02 * iterate.wanted_span / iterate.span
+        enough = 0 if idle >= STALLED else 0.02 * iterate.wanted_span / iterate.span
         values = greedy_value(iterate, solver, order, max(reduction, enough))
+        if idle >= STALLED:
+            in_place_sweep(operator, rows, values, repeats(), _outwards_from_news(iterate))
         order = rising_order(values, order)
-        if repeats is not None:
-            in_place_sweep(operator, rows, values, repeats, order[::-1].copy())
+        if rows.pair_count <= FEW_ACTIONS * rows.state_count:
+            in_place_sweep(operator, rows, values, repeats(), order[::-1].copy())
         yield values
-        # An exact evaluation leaves no residual below 0. Large ones can make the policy wander.
-        if -iterate.low > 0.02 * iterate.high:
+
+        best_span, idle = (
+            (iterate.span, 0) if iterate.span < best_span / 2 else (best_span, idle + 1)
+        )
+        # Inexact evaluations can make the policy wander. An exact one leaves no residual below 0.
+        if idle >= STALLED or -iterate.low > 0.02 * iterate.high:
             reduction = max(reduction / 10, EXACT)
+
+
+def _outwards_from_news(iterate: Iterate) -> Indices:
+    """An order that carries the largest improvements across the model in one pass."""
+    residual = iterate.improved - iterate.values
+    return rising_order(distances(iterate.rows, residual >= iterate.high / 2).astype(np.float64))
 
 
 def _is_flat(ranked: Floats) -> bool:
