@@ -138,7 +138,7 @@ def test_giving_up_raises_with_a_true_certificate(criterion):
 
 
 def test_giving_up_at_discount_one_claims_nothing_false():
-    model = Model([[(1.0, {0: 0.999, None: 0.001})]])
+    model = Model([[(1.0, {0: 0.999, None: 0.001}), (0.0, {None: 1.0})]])
     with pytest.raises(sf.NotConvergedError) as caught:
         sf.solve(model.mdp(), discount=1, method="value-iteration", max_iterations=2)
     certificate = caught.value.result.certificate

@@ -28,13 +28,14 @@ class Accuracy(NamedTuple):
     epsilon: float | None
     tolerance: float
     start: Floats | None
+    steps: float  # about how many rewards add up to a value
 
     def reach(self, solver: Solver, rows: Rows, effort: Effort) -> tuple[Solution, float]:
         """Run the solver until it is accurate enough. Also returns the gap that was called for."""
         if self.epsilon is not None:
             return solver.within(self.epsilon), self.epsilon
         scale = typical_reward(best_pairs(rows, rows.reward)[0])
-        epsilon = self.tolerance * scale
+        epsilon = self.tolerance * scale * self.steps / 2
         while True:
             solution = solver.within(epsilon)
             typical = max(

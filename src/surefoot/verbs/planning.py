@@ -62,7 +62,9 @@ class Plan:
         self._mdp, self._criterion, self._request = mdp, criterion, request
         method, self._method_name = planning_method(request.method)
         epsilon = None if request.epsilon is None else positive_number("epsilon", request.epsilon)
-        accuracy = Accuracy(epsilon, positive_number("tolerance", request.tolerance), mdp.start)
+        tolerance = positive_number("tolerance", request.tolerance)
+        steps = 1 / (1 - criterion.discount) if criterion.discount < 1 else 1
+        accuracy = Accuracy(epsilon, tolerance, mdp.start, criterion.horizon or steps)
         self._effort = effort = Effort(
             whole_number("max_iterations", request.max_iterations), request.progress
         )
