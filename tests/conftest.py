@@ -1,9 +1,16 @@
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 
 import surefoot as sf
 
-settings.register_profile("quick", deadline=None, derandomize=True, database=None, max_examples=40)
+settings.register_profile(
+    "quick",
+    deadline=None,
+    derandomize=True,
+    database=None,
+    max_examples=40,
+    phases=[Phase.generate],
+)
 settings.load_profile("quick")
 
 

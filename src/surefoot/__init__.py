@@ -11,6 +11,7 @@ from surefoot.core.errors import (
 )
 from surefoot.core.mdp import MDP
 from surefoot.core.policy import Policy
+from surefoot.core.uncertainty import KL, TV, ChiSquare, Intervals
 from surefoot.formats.environments import from_gymnasium
 from surefoot.formats.functions import from_function
 from surefoot.formats.models import read_model, write_model
@@ -27,11 +28,15 @@ from surefoot.verbs.solve import solve
 __version__ = "0.1.0"
 
 __all__ = [
+    "KL",
     "MDP",
+    "TV",
     "Certificate",
+    "ChiSquare",
     "Comparison",
     "InfiniteValueError",
     "InputError",
+    "Intervals",
     "NotConvergedError",
     "Policy",
     "Result",

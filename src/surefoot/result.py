@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from surefoot.core.findings import Findings
+from surefoot.core.errors import InputError
+from surefoot.core.findings import Findings, Robustness
+from surefoot.core.mdp import MDP
 from surefoot.core.types import FilePath
 from surefoot.formats import saved
 from surefoot.report import summary
 
 if TYPE_CHECKING:
+    import polars as pl
     from matplotlib.figure import Figure
 
 
@@ -25,6 +29,28 @@ class Result(Findings):
         from surefoot.report import plots
 
         return plots.overview(self)
+
+    def worst_case_model(self) -> MDP:
+        """The plain model that the adversary picks (with `case="best"`, the best one)."""
+        return self._robustness().chosen_model()
+
+    def fragility(self, radii: Sequence[float] | None = None) -> pl.DataFrame:
+        """The value at the start as the radius grows, by default from 0 to twice this result's.
+
+        The columns are `nominal_policy` (the best at radius 0), `this_policy`, and `robust_policy`
+        (the best at each radius). Without a single radius, `radii` multiply the sets' size.
+        """
+        return self._robustness().fragility(radii)
+
+    def plot_fragility(self, radii: Sequence[float] | None = None) -> Figure:
+        from surefoot.report import fragility
+
+        return fragility.figure(self, self.fragility(radii))
+
+    def _robustness(self) -> Robustness:
+        if self.robustness is None:
+            raise InputError("This needs a result from a call with uncertainty=, not from a file.")
+        return self.robustness
 
     def report(self, path: FilePath) -> None:
         """Write one self-contained HTML page, whose size does not grow with the model."""

@@ -1,20 +1,20 @@
 """Operators: what one state-action pair is worth, given the values of the next states.
 
-An operator is a NamedTuple of settings, and a function registered for its class. Sweeps call
-`q_value` and are compiled once for each class, with the function inlined. (A compiled function
-passed as an argument would be neither inlined nor cached.)
+An operator is a NamedTuple of settings, and an implementation of `q_value` for its class. The
+sweeps are compiled once for each class.
 
 Sweeps rely on two properties: raising a next value never lowers the result, and adding c to
 every next value adds `discount * c`.
 """
 
-from collections.abc import Callable
+from __future__ import annotations
+
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numba.extending import overload
 
-from surefoot.core.compiled import INLINE_OPTIONS, Function, inline
+from surefoot.bellman.dispatch import generic, implements
+from surefoot.core.compiled import inline
 from surefoot.core.rows import Rows
 from surefoot.core.types import Floats
 
@@ -25,27 +25,24 @@ class Operator(Protocol):
     @property
     def discount(self) -> float: ...
 
+    @property
+    def leak(self) -> float:
+        """1 - discount; at discount 1, one over the longest that an episode lasts on average."""
+        ...
 
-_IMPLEMENTATIONS: dict[type, Callable[..., float]] = {}
+    @property
+    def reward_spread(self) -> float:
+        """How far the rewards that it reads can lie from their pair's mean."""
+        ...
+
+    def at(self, values: Floats) -> Operator:
+        """Ready for a sweep over these values."""
+        ...
 
 
+@generic
 def q_value(operator: Operator, rows: Rows, pair: Any, values: Floats) -> float:
-    return _IMPLEMENTATIONS[type(operator)](operator, rows, pair, values)
-
-
-overload(q_value, jit_options=INLINE_OPTIONS, strict=False)(
-    lambda operator, rows, pair, values: _IMPLEMENTATIONS[operator.instance_class]
-)
-
-
-def implements(operator: type) -> Callable[[Function], Function]:
-    """Register the function that computes `q_value` for a class of operator."""
-
-    def register(function: Function) -> Function:
-        _IMPLEMENTATIONS[operator] = function
-        return function
-
-    return register
+    raise TypeError
 
 
 class Expectation(NamedTuple):
@@ -53,8 +50,19 @@ class Expectation(NamedTuple):
 
     discount: float
 
+    @property
+    def leak(self) -> float:
+        return 1 - self.discount
 
-@implements(Expectation)
+    @property
+    def reward_spread(self) -> float:
+        return 0.0
+
+    def at(self, values: Floats) -> Expectation:
+        return self
+
+
+@implements(q_value, Expectation)
 def _expectation(operator: Expectation, rows: Rows, pair: Any, values: Floats) -> float:
     return float(rows.reward[pair] + operator.discount * row_mean(rows, pair, values))
 

@@ -161,7 +161,7 @@ def in_place_sweep(
 def q_values(operator: Operator, rows: Rows, values: Floats) -> Floats:
     """Every pair's Q-value."""
     q = np.empty(rows.pair_count)
-    in_slices(_q_sweep, rows.state_count, len(rows.successor), operator, rows, values, q)
+    in_slices(_q_sweep, rows.state_count, len(rows.successor), operator.at(values), rows, values, q)
     return q
 
 

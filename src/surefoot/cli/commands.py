@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ import surefoot
 from surefoot.cli.options import Output, Planning, PolicyReading, Reading
 from surefoot.cli.progress import progress_bar
 from surefoot.cli.sources import column_choices, model_from
+from surefoot.cli.uncertainty import keywords
 from surefoot.core.errors import InputError
 from surefoot.formats.writing import TABLE_SUFFIXES, write_table
 from surefoot.methods.table import LEGEND, TABLE
@@ -37,7 +37,8 @@ def solve(
     """
     _check_targets(output, [source])
     with progress_bar(planning.horizon) as progress:
-        result = surefoot.solve(model_from(source, reading), progress=progress, **asdict(planning))
+        mdp = model_from(source, reading)
+        result = surefoot.solve(mdp, progress=progress, **keywords(planning, mdp))
     _deliver(result, output, result.policy.to_frame)
 
 
@@ -65,7 +66,7 @@ def evaluate(
             decimal=reading.decimal,
         )
         mdp = model_from(source, reading)
-        result = surefoot.evaluate(mdp, rule, progress=progress, **asdict(planning))
+        result = surefoot.evaluate(mdp, rule, progress=progress, **keywords(planning, mdp))
     _deliver(result, output, result.to_frame)
 
 

@@ -44,6 +44,8 @@ class Planning:
         discount: From 0 to 1; 1 is the total until the episode ends.
         horizon: Count exactly this many steps.
         average: Use the long-run average per step.
+        uncertainty: KIND:RADIUS, where KIND is tv, tv-nominal, chi-square, kl or intervals.
+        best_case: Under uncertainty, take the best case in place of the worst.
         method: One of `surefoot methods`. The default adapts to the model.
         epsilon: The widest that the bounds may be, in reward units.
         tolerance: Without epsilon, that width as a share of the typical value (1e-8).
@@ -53,6 +55,8 @@ class Planning:
     discount: float | None = None
     horizon: Annotated[int | None, _WHOLE] = None
     average: bool = False
+    uncertainty: str | None = None
+    best_case: bool = False
     method: str | None = None
     epsilon: float | None = None
     tolerance: float = TOLERANCE

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def with_rewards(stage: Stage, R: Any, shape: tuple[int, int], sign: float) -> S
     if R.shape in ((states, actions), (states * actions,), (states,)):
         table = float_array("R", R.toarray()) if is_sparse(R) else R
         flat = np.repeat(table, actions) if R.shape == (states,) else table.ravel()
-        return Stage(rows.paying(sign * flat[cell]), stage.action, None, stage.next_state)
+        return replace(stage, rows=rows.paying(sign * flat[cell]), outcome_reward=None)
 
     if R.shape not in ((states, actions, states), (states * actions, states)):
         hint = " It looks transposed." if R.shape == (actions, states) else ""
@@ -60,7 +61,7 @@ def with_rewards(stage: Stage, R: Any, shape: tuple[int, int], sign: float) -> S
     if len(empty := np.flatnonzero(np.diff(rows.row_start) == 0)):
         worst = (sign * R[cell[empty]]).min(axis=1)
         by_pair[empty] = (worst.toarray() if is_sparse(worst) else worst).ravel()
-    return Stage(rows.paying(by_pair), stage.action, by_outcome, stage.next_state)
+    return replace(stage, rows=rows.paying(by_pair), outcome_reward=by_outcome)
 
 
 def from_action_layout(P: Any, R: Any) -> tuple[Any, Any]:

@@ -12,6 +12,7 @@ import numpy as np
 from surefoot.core.certificate import Certificate, TracePoint
 from surefoot.core.criterion import Criterion
 from surefoot.core.labels import Labels
+from surefoot.core.mdp import MDP
 from surefoot.core.policy import Policy
 from surefoot.core.types import Floats, Indices
 
@@ -25,6 +26,13 @@ class PairValues(NamedTuple):
     state: Indices
     action: Indices
     value: Floats
+
+
+class Robustness(NamedTuple):
+    """What can be computed on request for a result with uncertainty."""
+
+    chosen_model: Callable[[], MDP]
+    fragility: Callable[[Sequence[float] | None], pl.DataFrame]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -44,6 +52,8 @@ class Findings:
     pair_values: Callable[[], PairValues]  # computed only when asked for
     bias: Floats | None = None  # relative values under the average criterion; not certified
     samples: int = 0
+    uncertainty: str | None = None  # the sets over which every value is a worst or best case
+    robustness: Robustness | None = None  # needs the model, so it is not saved
 
     @property
     def states(self) -> Labels:

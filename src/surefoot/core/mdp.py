@@ -89,10 +89,13 @@ class MDP:
             raise InputError("from_steps needs an MDP for each step.")
         first = models[0]
         for step, model in enumerate(models):
-            if not model.stationary or model.naming != first.naming:
+            if not model.stationary or (model.naming, model.has_intervals) != (
+                first.naming,
+                first.has_intervals,
+            ):
                 raise InputError(
                     f"The model for step {step} must be stationary, and have the states, the "
-                    "actions and the `minimize` of the model for step 0."
+                    "actions, the intervals or none, and the `minimize` of the model for step 0."
                 )
         stages = with_common_sink([model.stages[0] for model in models])
         notes = list(dict.fromkeys(note for model in models for note in model.notes))
@@ -129,6 +132,10 @@ class MDP:
         """Which states have no action at any step."""
         acting: Mask = np.logical_or.reduce([stage.rows.acting for stage in self.stages])
         return ~acting[: len(self.states)]
+
+    @property
+    def has_intervals(self) -> bool:
+        return self.stages[0].bounds is not None
 
     @property
     def transition_count(self) -> int:
@@ -200,7 +207,10 @@ class MDP:
         columns += self._state_columns(rows.owners()[pair])
         columns += self.actions.to_series("action", stage.action[pair])
         columns += self.states.to_series("next_state", stage.next_state.view(np.int32))
-        columns.append(pl.Series("probability", rows.probability.copy()))
+        chances = (
+            {"probability": rows.probability} if stage.bounds is None else stage.bounds._asdict()
+        )
+        columns += [pl.Series(name, chance.copy()) for name, chance in chances.items()]
         payoff = self.naming.sign * stage.outcome_rewards() + 0.0  # adding 0 turns -0 into 0
         columns.append(pl.Series(self.naming.payoff, payoff))
         if rows.state_count > len(self.states):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from surefoot.core.errors import InputError
+from surefoot.core.intervals import Bounds
 from surefoot.core.rows import Rows, check_size, offsets, segment_numbers
 from surefoot.core.stage import Naming, PrintedRounding, Stage, checked_stage
 from surefoot.core.types import Array, Floats, Indices, Mask
@@ -24,6 +25,7 @@ class Outcomes(NamedTuple):
     terminated: Mask
     step: Indices | None = None
     least_steps: int = 0  # every episode may be over before the model's last step
+    bounds: Bounds | None = None  # these, if given, take the place of the probabilities
 
 
 def stages_from(
@@ -40,7 +42,8 @@ def stages_from(
         for step, rows in enumerate(rows_by_step(outcomes.step, "model"))
     ]
     nothing = stages[0].rows.only(np.zeros(stages[0].rows.pair_count, bool))
-    over = Stage(nothing, stages[0].action[:0], None, nothing.successor)
+    no_bounds = outcomes.bounds and outcomes.bounds.at(nothing.successor)
+    over = Stage(nothing, stages[0].action[:0], None, nothing.successor, no_bounds)
     return with_common_sink(stages + [over] * (outcomes.least_steps - len(stages)))
 
 
@@ -99,7 +102,11 @@ def _stage(
         distinct=False,
     )
     next_state = outcomes.next_state[source].astype(np.uint32) if has_endings else successor
-    draft = Stage(rows, action.astype(np.int32), naming.sign * outcomes.reward[source], next_state)
+    reward, bounds = (
+        naming.sign * outcomes.reward[source],
+        outcomes.bounds and outcomes.bounds.at(source),
+    )
+    draft = Stage(rows, action.astype(np.int32), reward, next_state, bounds)
     in_draft_order = printed and (lambda positions: printed(source[positions]))
     return _compact(checked_stage(draft, naming, notes, in_draft_order))
 
@@ -111,6 +118,7 @@ def _compact(stage: Stage) -> Stage:
     repeats = continues_row & (rows.successor[1:] == rows.successor[:-1])
     same_reward = reward[1:] == reward[:-1]
     identical = repeats & same_reward & (next_state[1:] == next_state[:-1])
+    identical &= stage.bounds is None
     if identical.any():
         keep = np.append(True, ~identical)
         successor = rows.successor[keep]
@@ -123,8 +131,10 @@ def _compact(stage: Stage) -> Stage:
         )
     rows = rows._replace(distinct=bool((repeats == identical).all()))
     if (same_reward | ~continues_row).all():
-        return Stage(rows.paying(reward[rows.row_start[:-1]]), stage.action, None, next_state)
-    return Stage(rows, stage.action, reward, next_state)
+        return Stage(
+            rows.paying(reward[rows.row_start[:-1]]), stage.action, None, next_state, stage.bounds
+        )
+    return Stage(rows, stage.action, reward, next_state, stage.bounds)
 
 
 def _run_starts(keys: Array) -> Indices:

@@ -10,6 +10,7 @@ import numpy as np
 
 from surefoot.core.compiled import kernel
 from surefoot.core.errors import InputError
+from surefoot.core.intervals import SLACK, Bounds, central_distribution
 from surefoot.core.labels import Labels
 from surefoot.core.rows import NO_PAIR, Rows, offsets, segment_of, weighted_means
 from surefoot.core.threads import in_slices
@@ -35,6 +36,7 @@ class Stage:
     action: Indices  # of each pair, rising within a state
     outcome_reward: Floats | None  # None where each outcome pays its pair's reward
     next_state: Indices  # as the user gave it, also for outcomes that end the episode
+    bounds: Bounds | None = None  # of an interval model, whose rows hold a central distribution
 
     def outcome_rewards(self) -> Floats:
         if self.outcome_reward is None:
@@ -95,6 +97,9 @@ def checked_stage(
     def name(pair: int) -> str:
         return naming.pair(segment_of(draft.rows.pair_start, pair), int(draft.action[pair]))
 
+    if draft.bounds is not None:
+        central = central_distribution(draft.bounds, draft.rows.row_start, name)
+        draft = replace(draft, rows=draft.rows._replace(probability=central))
     rows = draft.rows
     available = _available_pairs(draft, naming, name)
     work = len(rows.successor)
@@ -106,7 +111,7 @@ def checked_stage(
     rows = stage.rows._replace(longest=int(np.diff(stage.rows.row_start).max(initial=0)))
     if stage.outcome_reward is not None:
         rows = rows.paying(weighted_means(rows.probability, stage.outcome_reward, rows.row_start))
-    return Stage(rows, stage.action, stage.outcome_reward, stage.next_state)
+    return replace(stage, rows=rows)
 
 
 @kernel
@@ -182,7 +187,7 @@ def _normalised(
         if (wrong := beyond_rounding(sums, allowed)).any():
             first = int(wrong.argmax())
             raise InputError(_wrong_sum(name(first), sums[first], int(wrong.sum())))
-    if (count := int((error > 1e-12).sum())) > 0:
+    if (count := int((error > SLACK).sum())) > 0:
         worst = int(error.argmax())
         notes.append(
             f"Rescaled the rounded probabilities of {count:,} state-action pair(s) to sum to 1. "
@@ -235,4 +240,5 @@ def _without_impossible(stage: Stage, available: Mask) -> Stage:
         stage.action[available],
         None if stage.outcome_reward is None else stage.outcome_reward[keep],
         successor if stage.next_state is rows.successor else stage.next_state[keep],
+        stage.bounds and stage.bounds.at(keep),
     )

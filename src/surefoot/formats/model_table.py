@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from surefoot.core.errors import InputError
+from surefoot.core.intervals import Bounds
 from surefoot.core.labels import Labels, header_key
 from surefoot.core.mdp import MDP
 from surefoot.core.outcomes import Outcomes
@@ -24,6 +25,8 @@ SCHEMA = Schema(
         "action": ["idaction"],
         "next_state": ["idstateto"],
         "probability": ["prob"],
+        "lower": [],
+        "upper": [],
         "reward": [],
         "cost": [],
         "terminated": [],
@@ -31,7 +34,7 @@ SCHEMA = Schema(
         "start_probability": [],
         "opponent_action": [],
     },
-    required=("state", "action", "next_state", "probability"),
+    required=("state", "action", "next_state"),
     foreign=(),
     lookalikes={
         "terminated": "termina|done|absorbing|^(is|episode)?(ends?|ended|final|last)(state)?$",
@@ -56,7 +59,15 @@ class ModelTable:
         self._state = roles.require(table, "state", components=True)
         self._action = roles.require(table, "action", components=True)
         self._next_state = self._in_state_order(roles.require(table, "next_state", components=True))
-        (self._probability,) = roles.require(table, "probability")
+        self._chances = [
+            header
+            for role in (
+                ["lower", "upper"]
+                if roles.find(table, "lower") or roles.find(table, "upper")
+                else ["probability"]
+            )
+            for header in roles.require(table, role)
+        ]
         self._cost = roles.find(table, "cost")
         if self._cost and roles.find(table, "reward"):
             raise InputError(
@@ -74,7 +85,7 @@ class ModelTable:
         ended = (
             flags(whole, self._terminated) if self._terminated else np.zeros(len(whole.frame), bool)
         )
-        blank = [*self._action, *self._next_state, self._probability]
+        blank = [*self._action, *self._next_state, *self._chances]
         bare = (
             ended
             & whole.frame.select(pl.all_horizontal(pl.col(blank).is_null())).to_series().to_numpy()
@@ -84,10 +95,11 @@ class ModelTable:
         require_filled(whole, self._state)
         require_filled(table, self._action)
         require_filled(whole, self._next_state, excused=ended)
-        numbers = Numbers(table, [self._probability, self._payoff], self._decimal)
-        probability, payoff = numbers.read(self._probability), numbers.read(self._payoff)
-        if (wrong := (probability < 0) | (probability == np.inf)).any():
-            table.refuse(self._probability, wrong, ", but a probability lies between 0 and 1.")
+        numbers = Numbers(table, [*self._chances, self._payoff], self._decimal)
+        chances, payoff = list(map(numbers.read, self._chances)), numbers.read(self._payoff)
+        for header, chance in zip(self._chances, chances, strict=True):
+            if (wrong := (chance < 0) | (chance == np.inf)).any():
+                table.refuse(header, wrong, ", but a probability lies between 0 and 1.")
         step = Numbers(whole, [], ".").steps(self._step, self._notes) if self._step else None
 
         states, (state, next_state) = encode(whole, "state", [self._state, self._next_state])
@@ -101,11 +113,13 @@ class ModelTable:
             acts[state], reached[next_state] = True, True
             refuse_slips(table.name, states, acts != reached)
 
-        outcomes = Outcomes(state, action, next_state, probability, payoff, ended[~bare])
+        outcomes = Outcomes(state, action, next_state, chances[0], payoff, ended[~bare])
+        if len(chances) == 2:
+            outcomes = outcomes._replace(bounds=Bounds(*chances))
         if step is not None:
             outcomes = outcomes._replace(step=step[~bare], least_steps=int(step.max()) + 1)
         naming = Naming(states, actions, minimize or self._cost is not None)
-        printed = partial(numbers.printed_rounding, self._probability)
+        printed = partial(numbers.printed_rounding, self._chances[0])
         try:
             return MDP.from_outcomes(outcomes, naming, start, self._notes, printed)
         except InputError:

@@ -19,7 +19,7 @@ from surefoot.core.types import Array, FilePath
 from surefoot.formats.writing import replacing
 
 FORMAT_VERSION = 1
-_PLAIN_FIELDS = ("values_kind", "minimize", "method", "iterations", "samples")
+_PLAIN_FIELDS = ("values_kind", "minimize", "method", "iterations", "samples", "uncertainty")
 
 Loaded = TypeVar("Loaded", bound=Findings)
 
@@ -115,7 +115,7 @@ def _assembled(header: dict[str, Any], arrays: dict[str, Array], kind: type[Load
         trace=[TracePoint(int(i), *rest) for i, *rest in arrays["trace"].tolist()],
         notes=tuple(header["notes"]),
         pair_values=partial(PairValues, *(arrays[f"q_{name}"] for name in PairValues._fields)),
-        **{name: header[name] for name in _PLAIN_FIELDS},
+        **{name: header[name] for name in _PLAIN_FIELDS if name in header},
     )
 
 

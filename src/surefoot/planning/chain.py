@@ -23,11 +23,11 @@ class Chain:
     the copy, state s has pair 2s, and pair 2s + 1 is the unused rest of its slot.
     """
 
-    def __init__(self, model: Rows, choice: Indices) -> None:
+    def __init__(self, model: Rows, choice: Indices, may_copy: bool = True) -> None:
         self._model, self.rows, self.choice = model, model, choice
         states, transitions = model.state_count, len(model.successor)
         self.size = transitions * states // max(model.pair_count, states)
-        if _is_worth_copying(model):
+        if may_copy and _is_worth_copying(model):
             row_start = np.zeros(2 * states + 1, np.uint32)
             self.choice, self._copied = np.full((2, states), NO_PAIR, np.int32)
             _lay_out_slots(model, row_start, self.choice)
@@ -51,7 +51,7 @@ class Chain:
     def sweep(self, operator: Operator, values: Floats) -> tuple[Floats, float]:
         """The policy's backup, and the span of the change."""
         result = np.empty(len(values))
-        arguments = operator, self.rows, self.choice, values, result
+        arguments = operator.at(values), self.rows, self.choice, values, result
         lows, highs = zip(*in_slices(policy_sweep, len(values), self.size, *arguments), strict=True)
         return result, max(highs) - min(lows)
 

@@ -4,7 +4,7 @@ from math import inf, isfinite, nan
 
 import numpy as np
 
-from surefoot.bellman.operators import Operator
+from surefoot.bellman.operators import Expectation, Operator
 from surefoot.bellman.rounding import advantages
 from surefoot.core.rows import Rows
 from surefoot.core.types import Floats
@@ -43,7 +43,7 @@ class Run:
             effort.record(iterate.span, iterate.gap if is_final else nan)
             iterate.wanted_span = max(iterate.span_for(gap), span, iterate.rounding / 2)
             best, idle = (iterate.span, 0) if iterate.span < best else (best, idle + 1)
-            noise = iterate.rounding * min(1 / (1 - iterate.operator.discount), 1e6)
+            noise = iterate.rounding * min(1 / iterate.operator.leak, 1e6)
             if iterate.span <= max(iterate.wanted_span, noise if idle > NOISY_STEPS else 0):
                 return iterate
             if idle > BARREN_STEPS + len(iterate.values):
@@ -75,7 +75,9 @@ class Discounted:
     def within(self, epsilon: float) -> Solution:
         if self._run is not None:
             gap = self._run.until(gap=epsilon, is_final=not self._depth).gap
-            if gap <= epsilon or self._effort.failure or self._depth == MOST_REFINEMENTS:
+            # Only a plain backup is unchanged by paying the advantages.
+            refinable = self._depth < MOST_REFINEMENTS and isinstance(self._operator, Expectation)
+            if gap <= epsilon or self._effort.failure or not refinable:
                 return self._run.iterate.solution()
             self._floor, self._run = self._run.iterate.solution(), None
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from surefoot.bellman.operators import Operator
+from surefoot.bellman.operators import Expectation, Operator
 from surefoot.bellman.rounding import q_rounding
 from surefoot.bellman.sweeps import best_pairs, q_values
 from surefoot.core.rows import Rows
@@ -19,33 +19,34 @@ class FiniteHorizon:
 
     def __init__(
         self,
-        operator: Operator,
-        rows_at: Callable[[int], Rows],
+        at: Callable[[int], tuple[Operator, Rows]],
         horizon: int,
         final_values: Floats,
         keep: Callable[[int, Indices], None],
         effort: Effort,
     ) -> None:
-        self._operator, self._rows_at, self._keep, self._effort = operator, rows_at, keep, effort
+        self._at, self._keep, self._effort = at, keep, effort
         self._steps, self._final_values = range(horizon - 1, -1, -1), final_values
         self.next_values = final_values  # at step 1
-        self._solution, self._refined = self._backward_pass(), False
+        self._solution = self._backward_pass()
+        self._refinable = isinstance(at(0)[0], Expectation)
 
     def within(self, epsilon: float) -> Solution:
-        if self._solution.gap > epsilon and not self._refined:
-            self._solution, self._refined = self._backward_pass_on_bounds(), True
+        if self._solution.gap > epsilon and self._refinable:
+            self._solution, self._refinable = self._backward_pass_on_bounds(), False
         return self._solution
 
     def _backward_pass(self) -> Solution:
         values, error = self._final_values, 0.0
-        iterate = Iterate(self._operator, self._rows_at(self._steps[0]))
+        iterate = Iterate(*self._at(self._steps[0]))
         for step in self._steps:
-            if (rows := self._rows_at(step)) is not iterate.rows:
-                iterate = Iterate(self._operator, rows)
+            operator, rows = self._at(step)
+            if rows is not iterate.rows:
+                iterate = Iterate(operator, rows)
             iterate.back_up(values)
             self._keep(step, iterate.choice)
             self.next_values, values = values, iterate.improved
-            error = self._operator.discount * error + iterate.rounding
+            error = operator.discount * error + iterate.rounding
             self._effort.iterations += 1
             self._effort.record(iterate.span)
         allowance = np.where(iterate.choice < 0, 0, error)
@@ -55,9 +56,9 @@ class FiniteHorizon:
         """Slower, but each state's rounding allowance is its own, not the largest value's."""
         lower = upper = self._final_values
         for step in self._steps:
-            rows = self._rows_at(step)
-            least = q_values(self._operator, rows, lower) - q_rounding(self._operator, rows, lower)
-            most = q_values(self._operator, rows, upper) + q_rounding(self._operator, rows, upper)
+            operator, rows = self._at(step)
+            least = q_values(operator, rows, lower) - q_rounding(operator, rows, lower)
+            most = q_values(operator, rows, upper) + q_rounding(operator, rows, upper)
             (lower, choice), (upper, _) = best_pairs(rows, least), best_pairs(rows, most)
             self._keep(step, choice)
         return Solution(choice, lower, upper)

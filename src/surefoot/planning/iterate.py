@@ -10,7 +10,7 @@ it likes. Terminal states take part, with d = 0.
 
 import numpy as np
 
-from surefoot.bellman.operators import Operator
+from surefoot.bellman.operators import Expectation, Operator
 from surefoot.bellman.rounding import relative_rounding
 from surefoot.bellman.sweeps import Ceilings, best_pairs, change_between, greedy_sweep
 from surefoot.core.rows import Rows
@@ -28,15 +28,17 @@ class Iterate:
         self.wanted_span = 0.0  # of d; tells a method how far it need go
         self.contenders = rows.pair_count  # rows that the last backup could not skip
 
-        # At V = 0 the Q-values are the rewards, so the first backup reads no row.
+        # At V = 0 the Q-values are the rewards, unless the operator tells outcomes apart.
         self.values = np.zeros(rows.state_count)
         self.improved, self.choice = best_pairs(rows, rows.reward)
-        self._ceilings, self._drift = rows.reward.copy(), 0.0
+        self._ceilings, self._drift = rows.reward + operator.reward_spread, 0.0
         self._rivals = np.full(rows.state_count, np.inf)
-        self._chain, self._chain_is_current = Chain(rows, self.choice), False
+        # Other operators have arrays of their own, which a copy of the rows would not match.
+        self._chain = Chain(rows, self.choice, may_copy=isinstance(operator, Expectation))
+        self._chain_is_current = False
         self._measure()
-        if values is not None:
-            self.back_up(values)
+        if values is not None or operator.reward_spread:
+            self.back_up(self.values if values is None else values)
 
     @property
     def chain(self) -> Chain:
@@ -67,13 +69,14 @@ class Iterate:
         self.values = values
         self.improved, _ = self.chain.sweep(self.operator, values)
         work = rows.pair_count + self.contenders * len(rows.successor) // max(rows.pair_count, 1)
-        arguments = self.operator, rows, values, ceilings, self.improved, self.choice
+        arguments = self.operator.at(values), rows, values, ceilings, self.improved, self.choice
         self.contenders = sum(in_slices(greedy_sweep, states, work, *arguments))
         self._chain_is_current = not self.contenders
         self._measure()
 
     def _measure(self) -> None:
         self.low, self.high, self._size = change_between(self.values, self.improved)
+        self._size += self.operator.reward_spread
         self.rounding = relative_rounding(self.rows) * self._size
 
     @property
@@ -83,18 +86,18 @@ class Iterate:
     @property
     def gap(self) -> float:
         """No less than the gap of `solution()`."""
-        discount = self.operator.discount
-        return (discount * self.span * (1 + 1e-9) + 3 * self.rounding) / (1 - discount)
+        leak = self.operator.leak
+        return ((1 - leak) * self.span * (1 + 1e-9) + 3 * self.rounding) / leak
 
     def span_for(self, gap: float) -> float:
         """The span of d at which the gap would be `gap`."""
-        discount = self.operator.discount
-        return (gap * (1 - discount) - 3 * self.rounding) / max(discount * (1 + 2e-9), 1e-9)
+        leak = self.operator.leak
+        return (gap * leak - 3 * self.rounding) / max((1 - leak) * (1 + 2e-9), 1e-9)
 
     def solution(self) -> Solution:
-        discount = self.operator.discount
-        lower = self.improved + (discount * self.low - self.rounding) / (1 - discount)
-        upper = self.improved + (discount * self.high + self.rounding) / (1 - discount)
+        leak = self.operator.leak
+        lower = self.improved + ((1 - leak) * self.low - self.rounding) / leak
+        upper = self.improved + ((1 - leak) * self.high + self.rounding) / leak
         terminal = self.choice < 0
         lower[terminal] = upper[terminal] = 0
         return Solution(self.choice.copy(), lower, upper)

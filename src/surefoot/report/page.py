@@ -3,6 +3,7 @@
 import io
 import warnings
 from base64 import b64encode
+from collections.abc import Callable
 from typing import Any
 
 from jinja2 import Environment, PackageLoader
@@ -18,12 +19,15 @@ _TEMPLATES = Environment(loader=PackageLoader("surefoot.report"), autoescape=Tru
 
 
 def write(found: Findings, path: FilePath) -> None:
+    from surefoot.report import plots
+
     html = _TEMPLATES.get_template("report.html").render(
         _fields(found, REPORT_ROWS),
         title="Best policy" if found.certificate.bounds_optimum else "Policy evaluation",
         promise=summary.promise(found),
         certificate=found.certificate,
-        figure=_figure(found),
+        figure=_svg(lambda: plots.overview(found)),
+        fragility=_fragility(found),
     )
     with replacing(path) as file:
         file.write(html.encode())
@@ -39,7 +43,20 @@ def _fields(found: Findings, most_rows: int) -> dict[str, Any]:
     return {"facts": summary.facts(found), "headers": headers, "rows": rows, "caption": caption}
 
 
-def _figure(found: Findings) -> str:
+def _fragility(found: Findings) -> dict[str, Any] | None:
+    if found.robustness is None:
+        return None
+    from surefoot.report import fragility
+
+    table = found.robustness.fragility(None)
+    return {
+        "figure": _svg(lambda: fragility.figure(found, table)),
+        "headers": [table.columns[0], *(fragility.LINES[name][0] for name in table.columns[1:])],
+        "rows": [["-" if cell is None else f"{cell:.6g}" for cell in row] for row in table.rows()],
+    }
+
+
+def _svg(draw: Callable[[], Any]) -> str:
     from matplotlib import rc_context
 
     from surefoot.report import plots
@@ -48,5 +65,5 @@ def _figure(found: Findings) -> str:
     # The browser draws the text, so it does not matter which glyphs Matplotlib's font lacks.
     with rc_context({**plots.STYLE, "svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        plots.overview(found).savefig(svg, format="svg", dpi=120, metadata={"Date": None})
+        draw().savefig(svg, format="svg", dpi=120, metadata={"Date": None})
     return b64encode(svg.getvalue()).decode()

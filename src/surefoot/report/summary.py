@@ -31,7 +31,8 @@ def rounded(bound: float, side: int, digits: int = 10) -> str:
 def value_name(found: Findings) -> str:
     if found.criterion.average:
         return "cost per step" if found.minimize else "reward per step"
-    return "cost" if found.minimize else "value"
+    case = f"{found.uncertainty.split()[0]}-case " if found.uncertainty else ""
+    return case + ("cost" if found.minimize else "value")
 
 
 def promise(found: Findings) -> str:
@@ -46,6 +47,7 @@ def facts(found: Findings) -> list[tuple[str, str]]:
     listed = [
         ("Model", f"{len(found.states):,} states, {len(found.actions):,} actions"),
         ("Goal", f"{goal}, {found.criterion}"),
+        *([("Uncertainty", found.uncertainty)] if found.uncertainty else []),
         ("Method", f"{found.method}, {found.iterations:,} iterations"),
         ("Certificate", promise(found)),
     ]
@@ -137,6 +139,7 @@ def as_dict(found: Findings) -> dict[str, Any]:
             "assumptions": list(certificate.assumptions),
         },
         "criterion": found.criterion._asdict(),
+        "uncertainty": found.uncertainty,
         "minimize": found.minimize,
         "method": found.method,
         "iterations": found.iterations,

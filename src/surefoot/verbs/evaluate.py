@@ -5,11 +5,13 @@ from typing import Any
 from surefoot.core.criterion import Criterion
 from surefoot.core.following import Following
 from surefoot.core.mdp import MDP
+from surefoot.core.uncertainty import Uncertainty
 from surefoot.formats.policies import as_policy
 from surefoot.planning.effort import MOST_ITERATIONS, Progress
 from surefoot.planning.methods.base import PlanningMethod
 from surefoot.result import Result
-from surefoot.verbs.planning import TOLERANCE, Plan, Request, require_model
+from surefoot.verbs.planning import TOLERANCE, Request, planned, require_model
+from surefoot.verbs.problem import Problem
 
 
 def evaluate(
@@ -19,6 +21,7 @@ def evaluate(
     *,
     horizon: int | None = None,
     average: bool = False,
+    uncertainty: Uncertainty | None = None,
     method: PlanningMethod | str | None = None,
     epsilon: float | None = None,
     tolerance: float = TOLERANCE,
@@ -35,5 +38,4 @@ def evaluate(
     criterion = Criterion.of(require_model(mdp), discount, horizon, average)
     following = Following(mdp, as_policy(policy, mdp, criterion.horizon), criterion.horizon)
     request = Request(method, epsilon, tolerance, max_iterations, final_values, progress)
-    plan = Plan(mdp, criterion, request, following.chain)
-    return plan.result(following.in_model_terms(criterion.horizon), bounds_optimum=False)
+    return planned(request, Problem(mdp, criterion, uncertainty, following))

@@ -8,13 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from surefoot.bellman.operators import Expectation
-from surefoot.bellman.sweeps import q_values
+from surefoot.bellman.adversary import Mixed, Robust
 from surefoot.core.arguments import positive_number, whole_number
 from surefoot.core.certificate import Certificate
-from surefoot.core.criterion import Criterion
 from surefoot.core.errors import InputError, NotConvergedError
-from surefoot.core.findings import PairValues
+from surefoot.core.findings import Robustness
 from surefoot.core.labels import MISSING
 from surefoot.core.mdp import MDP, per_state
 from surefoot.core.policy import Policy
@@ -28,12 +26,19 @@ from surefoot.planning.discounted import Discounted
 from surefoot.planning.effort import Effort, Progress
 from surefoot.planning.finite_horizon import FiniteHorizon
 from surefoot.planning.methods.base import PlanningMethod
+from surefoot.planning.robust_total import with_leak
 from surefoot.planning.solution import Solution, Solver
 from surefoot.planning.total import Total
 from surefoot.result import Result
+from surefoot.verbs.fragility import fragility_table
+from surefoot.verbs.problem import Problem
+from surefoot.verbs.rules import Rules
 
 TOLERANCE = 1e-8
 ASSUMPTIONS = ("The model is right, with each row's probabilities summing to exactly 1.",)
+ROBUST_ASSUMPTIONS = (
+    "Each pair's distribution lies in its set, and may be chosen afresh at every step.",
+)
 
 
 class Request(NamedTuple):
@@ -48,19 +53,27 @@ class Request(NamedTuple):
     warm_start: Result | None = None
 
 
-class Plan:
-    """One run of a solver on `rows_at(step)`, which is the model or one policy's chain."""
+def planned(request: Request, problem: Problem) -> Result:
+    mdp, horizon = problem.mdp, problem.criterion.horizon
+    if problem.following is not None:
+        plan = _Plan(problem, request, lambda step, choice: None)
+        return plan.result(problem.following.in_model_terms(horizon))
+    rules = Rules(mdp, horizon or 1)
+    plan = _Plan(problem, request, rules.keep)
+    if horizon is None:
+        rules.keep(0, plan.solution.choice)
+    return plan.result(Policy(mdp.states, mdp.actions, rules.by_step, stationary=horizon is None))
+
+
+class _Plan:
+    """One run of a solver. Over a horizon, each step's choice goes to `keep`."""
 
     def __init__(
-        self,
-        mdp: MDP,
-        criterion: Criterion,
-        request: Request,
-        rows_at: Callable[[int], Rows],
-        keep: Callable[[int, Indices], None] = lambda step, choice: None,
+        self, problem: Problem, request: Request, keep: Callable[[int, Indices], None]
     ) -> None:
-        self._mdp, self._criterion, self._request = mdp, criterion, request
-        method, self._method_name = planning_method(request.method)
+        mdp, criterion = problem.mdp, problem.criterion
+        self._problem, self._mdp, self._criterion, self._request = problem, mdp, criterion, request
+        method, self._method_name = planning_method(request.method, problem.uncertainty is not None)
         epsilon = None if request.epsilon is None else positive_number("epsilon", request.epsilon)
         tolerance = positive_number("tolerance", request.tolerance)
         steps = 1 / (1 - criterion.discount) if criterion.discount < 1 else 1
@@ -70,7 +83,7 @@ class Plan:
         )
         if not (request.progress is None or callable(request.progress)):
             raise InputError("progress must be a function, such as print.")
-        rows, operator = rows_at(0), Expectation(criterion.discount)
+        operator, rows = problem.at(0)
         warm = self._warm_values(rows)
         if request.final_values is not None and criterion.horizon is None:
             raise InputError("final_values needs a horizon.")
@@ -78,12 +91,12 @@ class Plan:
         solver: Solver
         if criterion.horizon is not None:
             self._method_name = "backward-induction"
-            final = self._final_values(rows)
-            solver = by_step = FiniteHorizon(
-                operator, rows_at, criterion.horizon, final, keep, effort
-            )
+            self._final = final = self._final_values(rows)
+            solver = by_step = FiniteHorizon(problem.at, criterion.horizon, final, keep, effort)
         elif criterion.average:
             solver = by_gain = average_solver(rows, method, effort, warm)
+        elif criterion.total and isinstance(operator, Robust | Mixed):
+            solver = Discounted(with_leak(operator, rows, mdp.naming), rows, method, effort, warm)
         elif criterion.total:
             solver = Total(rows, mdp.naming, method, effort, warm)
         else:
@@ -92,9 +105,9 @@ class Plan:
         self._next_values = by_step.next_values if criterion.horizon else None
         self._bias = by_gain.gains.known_bias() if criterion.average else None
 
-    def result(self, policy: Policy, bounds_optimum: bool) -> Result:
+    def result(self, policy: Policy) -> Result:
         """Raises NotConvergedError, with the result attached, if the solver gave up."""
-        mdp, solution, effort = self._mdp, self.solution, self._effort
+        problem, mdp, solution, effort = self._problem, self._mdp, self.solution, self._effort
         lower, upper = self._shown(solution.lower), self._shown(solution.upper)
         if mdp.minimize:
             lower, upper = upper, lower
@@ -104,18 +117,33 @@ class Plan:
             cause = effort.failure or "float64 rounding allows no less in the widest state"
             notes += (f"The gap of {gap:.3g} is more than was asked for: {cause}.",)
         next_values = values if self._next_values is None else self._next_values
+        robustness, assumptions = None, ASSUMPTIONS
+        if problem.uncertainty is not None:
+            again = partial(planned, self._request._replace(warm_start=None, progress=None))
+            last = self._final if self._criterion.horizon else values
+            robustness, assumptions = (
+                Robustness(
+                    partial(problem.chosen_model, last),
+                    partial(fragility_table, problem, again, policy),
+                ),
+                ROBUST_ASSUMPTIONS,
+            )
         result = Result(
             policy=policy,
             values=self._shown(values),
             values_kind="solved",
-            certificate=Certificate(lower, upper, mdp.start, bounds_optimum, ASSUMPTIONS),
+            certificate=Certificate(
+                lower, upper, mdp.start, problem.following is None, assumptions
+            ),
             criterion=self._criterion,
             minimize=mdp.minimize,
             method=self._method_name,
             iterations=effort.iterations,
             trace=effort.trace,
             notes=notes,
-            pair_values=partial(_pair_values, mdp, self._criterion, next_values),
+            pair_values=partial(problem.pair_values, next_values),
+            uncertainty=None if problem.uncertainty is None else str(problem.uncertainty),
+            robustness=robustness,
             bias=None if self._bias is None else self._shown(self._bias),
         )
         if gap > self._wanted and effort.failure:
@@ -172,13 +200,14 @@ def require_model(mdp: Any) -> MDP:
     return mdp
 
 
+def require_plain_model(mdp: Any) -> MDP:
+    if require_model(mdp).has_intervals:
+        raise InputError(
+            "An interval model has no one set of probabilities. Use a result's worst_case_model()."
+        )
+    return require_model(mdp)
+
+
 def _midway(solution: Solution) -> Floats:
     with np.errstate(invalid="ignore"):  # NaN where nothing could be bounded
         return solution.values
-
-
-def _pair_values(mdp: MDP, criterion: Criterion, next_values: Floats) -> PairValues:
-    stage = mdp.stage(0)
-    rows = stage.rows.paying(np.zeros(stage.rows.pair_count)) if criterion.average else stage.rows
-    q = q_values(Expectation(criterion.discount), rows, next_values)
-    return PairValues(rows.owners(), stage.action, mdp.naming.sign * q + 0.0)

@@ -2,16 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-
 from surefoot.core.criterion import Criterion
 from surefoot.core.mdp import MDP
-from surefoot.core.policy import Policy, Rule
-from surefoot.core.types import Indices
+from surefoot.core.uncertainty import Uncertainty
 from surefoot.planning.effort import MOST_ITERATIONS, Progress
 from surefoot.planning.methods.base import PlanningMethod
 from surefoot.result import Result
-from surefoot.verbs.planning import TOLERANCE, Plan, Request, require_model
+from surefoot.verbs.planning import TOLERANCE, Request, planned, require_model
+from surefoot.verbs.problem import Problem
 
 
 def solve(
@@ -20,6 +18,7 @@ def solve(
     *,
     horizon: int | None = None,
     average: bool = False,
+    uncertainty: Uncertainty | None = None,
     method: PlanningMethod | str | None = None,
     epsilon: float | None = None,
     tolerance: float = TOLERANCE,
@@ -35,6 +34,7 @@ def solve(
         discount: From 0 to 1. At 1 with no horizon, the value is the total until the episode ends.
         horizon: Count exactly this many rewards. Every method is then one backward pass.
         average: Maximise the long-run average per step instead.
+        uncertainty: `TV`, `ChiSquare`, `KL` or `Intervals`. Every value is then a worst case.
         method: A name or settings from `surefoot.methods`. The default adapts to the model.
         epsilon: The widest that the bounds may be, in reward units.
         tolerance: Without `epsilon`, that width as a share of the typical value.
@@ -51,25 +51,4 @@ def solve(
     request = Request(
         method, epsilon, tolerance, max_iterations, final_values, progress, warm_start
     )
-    rules = _Rules(mdp, criterion.horizon or 1)
-    plan = Plan(mdp, criterion, request, lambda step: mdp.stage(step).rows, rules.keep)
-    if criterion.horizon is None:
-        rules.keep(0, plan.solution.choice)
-    policy = Policy(mdp.states, mdp.actions, rules.by_step, stationary=criterion.horizon is None)
-    return plan.result(policy, bounds_optimum=True)
-
-
-class _Rules:
-    """Each step's choice as a rule. Over a long horizon most steps agree, and share one."""
-
-    def __init__(self, mdp: MDP, steps: int) -> None:
-        self._mdp = mdp
-        self._last: tuple[Indices, Rule] | None = None
-        self.by_step: list[Any] = [None] * steps
-
-    def keep(self, step: int, choice: Indices) -> None:
-        mdp = self._mdp
-        if self._last is None or not (mdp.stationary and np.array_equal(choice, self._last[0])):
-            action = mdp.stage(step).actions_of(choice[: len(mdp.states)])
-            self._last = choice.copy(), Rule(action.astype(np.min_scalar_type(-len(mdp.actions))))
-        self.by_step[step] = self._last[1]
+    return planned(request, Problem(mdp, criterion, uncertainty))

@@ -21,3 +21,7 @@ class PlanningMethod(ABC):
     @abstractmethod
     def steps(self, iterate: Iterate, effort: Effort) -> Iterator[Floats]:
         """Yield better values for ever. `iterate` has been moved to each before the next."""
+
+
+class RobustMethod(PlanningMethod):
+    """A method for models with uncertainty."""

@@ -1,0 +1,41 @@
+"""From --uncertainty and --best-case to the `uncertainty` keyword."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from surefoot.cli.options import Planning
+from surefoot.core.errors import InputError
+from surefoot.core.labels import header_key
+from surefoot.core.mdp import MDP
+from surefoot.core.uncertainty import KL, TV, ChiSquare, Intervals, Uncertainty
+
+KINDS: dict[str, Callable[..., Uncertainty]] = {
+    "tv": TV,
+    "tvnominal": partial(TV, support="nominal"),
+    "chisquare": ChiSquare,
+    "chi2": ChiSquare,
+    "kl": KL,
+    "intervals": Intervals,
+}
+
+
+def keywords(planning: Planning, mdp: MDP) -> dict[str, Any]:
+    """The options as keywords for `solve` or `evaluate`."""
+    given = asdict(planning)
+    case: Any = "best" if given.pop("best_case") else "worst"
+    if planning.uncertainty is not None:
+        kind, _, radius = planning.uncertainty.partition(":")
+        try:
+            given["uncertainty"] = KINDS[header_key(kind)](float(radius), case=case)
+        except (KeyError, ValueError):
+            raise InputError(
+                "--uncertainty takes tv, tv-nominal, chi-square, kl or intervals with a radius, "
+                f"such as tv:0.1, not {planning.uncertainty!r}."
+            ) from None
+    elif mdp.has_intervals:
+        given["uncertainty"] = Intervals(case=case)
+    elif planning.best_case:
+        raise InputError("--best-case needs --uncertainty, or an interval table.")
+    return given
