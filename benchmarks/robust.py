@@ -59,7 +59,7 @@ def numpy_drvi(P, R, discount, epsilon):
 def storm_model(P, R, discount):
     """Storm's interval solver has no discount, so each step ends with probability 1 - discount."""
     (states, actions), interval = R.shape, stormpy.Interval
-    builder = stormpy.SparseMatrixBuilder[interval](has_custom_row_grouping=True)
+    builder = stormpy.datastructures.SparseMatrixBuilder[interval](has_custom_row_grouping=True)
     for pair in range(states * actions + 1):
         if pair % actions == 0:
             builder.new_row_group(pair)
@@ -72,26 +72,26 @@ def storm_model(P, R, discount):
             bounds = discount * max(p - WIDTH, 1e-12), discount * min(p + WIDTH, 1)
             builder.add_next_value(pair, successor, interval(*bounds))
         builder.add_next_value(pair, states, interval(1 - discount, 1 - discount))
-    labels = stormpy.StateLabeling(states + 1)
+    labels = stormpy.models.StateLabeling(states + 1)
     for name, state in (("init", 0), ("end", states)):
         labels.add_label(name)
         labels.add_label_to_state(name, state)
     rewards = [interval(r, r) for r in [*R.ravel().tolist(), 0]]
-    paying = stormpy.SparseRewardModel[interval](optional_state_action_reward_vector=rewards)
-    parts = stormpy.SparseModelComponents[interval](builder.build(), labels, {"": paying})
-    return stormpy.SparseMdp[interval](parts)
+    paying = stormpy.models.SparseRewardModel[interval](optional_state_action_reward_vector=rewards)
+    parts = stormpy.models.SparseModelComponents[interval](builder.build(), labels, {"": paying})
+    return stormpy.models.SparseMdp[interval](parts)
 
 
 def storm_solve(model, discount):
-    formula = stormpy.parse_properties('Rmax=? [F "end"]')[0].raw_formula
-    task = stormpy.CheckTask(formula, only_initial_states=False)
-    task.set_uncertainty_resolution_mode(stormpy.UncertaintyResolutionMode.ROBUST)
+    formula = stormpy.parse_property('Rmax=? [F "end"]')
     settings = stormpy.Environment()
     # Its rule is the relative change in one sweep; this setting just reaches the error.
-    settings.solver_environment.minmax_solver_environment.precision = stormpy.Rational(
-        1e-6 * (1 - discount)
+    settings.solver().min_max().precision = stormpy.Rational(1e-6 * (1 - discount))
+    mode = stormpy.UncertaintyResolutionMode.ROBUST
+    result = stormpy.model_checking(
+        model, formula, uncertainty_resolution_mode=mode, environment=settings
     )
-    return np.array(stormpy.check_interval_mdp(model, task, settings).get_values())[:-1]
+    return np.array([result.get_value(state) for state in range(model.nr_states - 1)])
 
 
 def main():

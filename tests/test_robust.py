@@ -131,6 +131,21 @@ def test_a_random_policy_in_costs_over_a_horizon(seed, kind, case):
     )
 
 
+@pytest.mark.parametrize(
+    ("uncertainty", "rare", "expected"),
+    [
+        (sf.ChiSquare(1e30), 5e-21, 0),
+        (sf.ChiSquare(1e18), 1e-20, 0.9),
+        (sf.KL(0.1 * np.log(0.1 / 4e-6) + 0.9 * np.log(0.9 / (1 - 4e-6))), 4e-6, 0.9),
+        (sf.KL(0.5 * np.log(0.25e200)), 1e-200, 0.5),
+    ],
+)
+def test_a_very_rare_bad_outcome(uncertainty, rare, expected):
+    mdp = sf.MDP([[[rare, 1 - rare]]] * 2, [0, 0])
+    bounds = sf.solve(mdp, horizon=1, final_values=[0, 1], uncertainty=uncertainty).certificate
+    assert bounds.lower[0] <= expected <= bounds.upper[0]
+
+
 def climb(chance):
     """State 1 pays 1 and nominally absorbs; state 0 reaches it with the given chance."""
     return sf.MDP([[[1 - chance, chance]], [[0, 1]]], [0, 1])

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from surefoot.bellman.dispatch import generic, implements
-from surefoot.bellman.operators import q_value
+from surefoot.bellman.operators import always_exact, q_if_above, q_value, row_mean
 from surefoot.bellman.sweeps import outcomes_of
 from surefoot.core.compiled import inline, kernel
 from surefoot.core.rows import NO_PAIR, Rows, offsets
@@ -19,6 +19,9 @@ from surefoot.core.threads import in_slices
 from surefoot.core.types import Floats, Indices
 
 NOWHERE = -1
+PROPOSAL_SLACK = (
+    1e-3  # a frozen chain only proposes values, and its own error is the square of this
+)
 
 
 class Robust(NamedTuple):
@@ -29,6 +32,7 @@ class Robust(NamedTuple):
     ball: Any
     bonus: Floats  # each outcome's reward less its pair's; empty if there is no difference
     refuges: Indices  # the states that the adversary likes most, in order; empty if it cannot stray
+    slack: float = 0.0  # a search may stop this far short, as a share of a row's range
 
     def at(self, values: Floats) -> Robust:
         if not (count := len(self.refuges)):
@@ -78,7 +82,7 @@ class Mixed(NamedTuple):
         return self._replace(robust=self.robust.at(values))
 
     def frozen(self, rows: Rows, choice: Indices, values: Floats) -> tuple[Rows, Floats]:
-        chain, q = self.replied(values)
+        chain, q = self._replace(robust=self.robust._replace(slack=PROPOSAL_SLACK)).replied(values)
         backup = np.zeros(len(values))
         backup[chain.acting] = q
         return chain, backup
@@ -105,19 +109,29 @@ class Mixed(NamedTuple):
 
 @generic
 def least_mean(
-    ball: Any, robust: Robust, rows: Rows, pair: Any, values: Floats, weights: Floats
+    ball: Any, robust: Robust, rows: Rows, pair: Any, values: Floats, bar: float, weights: Floats
 ) -> tuple[float, int]:
     """The least mean of `stake` over the set, and the unlisted state that gets mass, or NOWHERE.
 
     Unless `weights` is empty, the distribution goes there: the row's outcomes, then that state.
+    Once `sense` times the mean is known to be below `bar`, a bound that shows so will do.
     """
     raise TypeError
 
 
 @implements(q_value, Robust)
 def _robust(operator: Robust, rows: Rows, pair: Any, values: Floats) -> float:
-    least, _ = least_mean(operator.ball, operator, rows, pair, values, values[:0])
-    return float(rows.reward[pair] + operator.sense * least)
+    return q_if_above(operator, rows, pair, values, -np.inf)
+
+
+@implements(q_if_above, Robust)
+def _robust_if_above(operator: Robust, rows: Rows, pair: Any, values: Floats, bar: float) -> float:
+    reward = rows.reward[pair]
+    least, _ = least_mean(operator.ball, operator, rows, pair, values, bar - reward, values[:0])
+    return float(reward + operator.sense * least)
+
+
+implements(q_if_above, Mixed)(always_exact)
 
 
 @implements(q_value, Mixed)
@@ -166,19 +180,17 @@ def _freeze(
 ) -> None:
     robust, model = mixed.robust, mixed.model
     for mixture in range(first, last):
-        q[mixture] = chain.reward[mixture] = 0.0
+        q[mixture] = 0.0
         for play in range(mixed.play_start[mixture], mixed.play_start[mixture + 1]):
             pair, share, at = mixed.pair[play], mixed.probability[play], np.int64(slot[play])
             weights = chain.probability[at : slot[play + 1]]
             weights[-1] = 0.0
-            least, strayed = least_mean(robust.ball, robust, model, pair, values, weights)
-            reward = model.reward[pair]
-            q[mixture] += share * (reward + robust.sense * least)
+            least, strayed = least_mean(robust.ball, robust, model, pair, values, -np.inf, weights)
+            q[mixture] += share * (model.reward[pair] + robust.sense * least)
             for i in outcomes_of(model, pair):
-                reward += chain.probability[at] * robust.bonus[i] if len(robust.bonus) else 0.0
                 chain.successor[at] = model.successor[i]
                 chain.probability[at] *= share
                 at += 1
             chain.successor[at] = chain.successor[at - 1] if strayed == NOWHERE else strayed
             chain.probability[at] *= share
-            chain.reward[mixture] += share * reward
+        chain.reward[mixture] = q[mixture] - robust.discount * row_mean(chain, mixture, values)

@@ -24,7 +24,13 @@ class Box(NamedTuple):
 
 @implements(least_mean, TotalVariationBall)
 def _total_variation(
-    ball: TotalVariationBall, robust: Robust, rows: Rows, pair: Any, values: Floats, weights: Floats
+    ball: TotalVariationBall,
+    robust: Robust,
+    rows: Rows,
+    pair: Any,
+    values: Floats,
+    bar: float,
+    weights: Floats,
 ) -> tuple[float, int]:
     """Keep the lowest 1 - radius of the mass, and move the rest to the very lowest outcome."""
     radius, (low, high) = ball.radius[pair], stake_range(robust, rows, pair, values)
@@ -45,7 +51,7 @@ def _total_variation(
 
 @implements(least_mean, Box)
 def _box(
-    ball: Box, robust: Robust, rows: Rows, pair: Any, values: Floats, weights: Floats
+    ball: Box, robust: Robust, rows: Rows, pair: Any, values: Floats, bar: float, weights: Floats
 ) -> tuple[float, int]:
     """Give every outcome its lower bound, and what is left to the lowest that have room."""
     budget, total, low, high = 1.0, 0.0, np.inf, -np.inf

@@ -11,7 +11,7 @@ from surefoot.core.compiled import inline
 from surefoot.core.rows import Rows
 from surefoot.core.types import UNIT_ROUNDOFF, Floats
 
-MOST_NEWTON_STEPS = 300  # with bisection as the fallback, enough to exhaust float64
+MOST_STEPS = 300  # with bisection as the fallback, enough to exhaust float64
 
 
 class ChiSquareBall(NamedTuple):
@@ -20,11 +20,18 @@ class ChiSquareBall(NamedTuple):
 
 class KullbackLeiblerBall(NamedTuple):
     radius: Floats  # by pair
+    tilt: Floats  # by pair: where the last search ended, or 0
 
 
 @implements(least_mean, ChiSquareBall)
 def _chi_square(
-    ball: ChiSquareBall, robust: Robust, rows: Rows, pair: Any, values: Floats, weights: Floats
+    ball: ChiSquareBall,
+    robust: Robust,
+    rows: Rows,
+    pair: Any,
+    values: Floats,
+    bar: float,
+    weights: Floats,
 ) -> tuple[float, int]:
     """The answer is q = p max(x - z, 0) / total, for some cut-off x (Iyengar 2005).
 
@@ -34,19 +41,19 @@ def _chi_square(
     radius, (low, high) = ball.radius[pair], stake_range(robust, rows, pair, values)
     width, cut = high - low, np.inf
     while True:
-        mass, dropped, mean, variance, top = _moments(robust, rows, pair, values, low, width, cut)
+        mass, dropped, mean, variance, top, headroom = _moments(
+            robust, rows, pair, values, low, width, cut
+        )
         slack = radius - (1 + radius) * dropped if radius < 1 else (1 + radius) * mass - 1
-        if top == 0 or variance <= 0 or slack <= 0:
-            cut, slack = (cut if top == 0 or radius == 0 else top), 0.0
+        slack = max(slack, 0.0) if variance > 0 else 0.0
+        if headroom * np.sqrt(slack) <= np.sqrt(variance):  # even the top outcome keeps some mass
             break
-        cut = min(cut, mean + np.sqrt(variance / slack))
-        if top <= cut:
-            break
+        cut = min(mean + np.sqrt(variance / slack) + 8 * UNIT_ROUNDOFF, np.nextafter(top, 0.0))
     if len(weights):
         for place in range(len(weights) - 1):
             i = rows.row_start[pair] + place
             y = _scaled(robust, rows, i, values, low, width)
-            tilt = 1 - (y - mean) * np.sqrt(slack / variance) if slack else 1.0
+            tilt = 1 - (y - top + headroom) * np.sqrt(slack / variance) if slack else 1.0
             weights[place] = rows.probability[i] * max(tilt, 0.0) * (y <= top) / mass
     return low + width * (mean - np.sqrt(variance * slack)), NOWHERE
 
@@ -58,38 +65,51 @@ def _kullback_leibler(
     rows: Rows,
     pair: Any,
     values: Floats,
+    bar: float,
     weights: Floats,
 ) -> tuple[float, int]:
     """The answer is q = p exp(-b z) / total, where b makes the divergence equal the radius.
 
-    Newton's method runs on the root of the divergence, which is nearly linear in b, until the
+    Halley's method runs on the root of the divergence, which is nearly linear in b, until the
     dual value and a feasible distribution's mean agree to rounding.
     """
     radius, (low, high) = ball.radius[pair], stake_range(robust, rows, pair, values)
     width = high - low
-    lowest, _, _, _, _ = _moments(robust, rows, pair, values, low, width, 0.0)
-    _, _, mean, variance, _ = _moments(robust, rows, pair, values, low, width, np.inf)
-    tolerance = 4 * UNIT_ROUNDOFF * (rows.row_start[np.int64(pair) + 1] - rows.row_start[pair] + 4)
+    lowest = 0.0
+    for i in outcomes_of(rows, pair):
+        lowest += rows.probability[i] * (stake(robust, rows, i, values) <= low)
+    _, _, mean, variance, _, headroom = _moments(robust, rows, pair, values, low, width, np.inf)
+    tolerance = robust.slack + 4 * UNIT_ROUNDOFF * (
+        rows.row_start[np.int64(pair) + 1] - rows.row_start[pair] + 4
+    )
+    beaten = bar - 1e-9 * (abs(bar) + abs(low) + width)
     if radius < UNIT_ROUNDOFF**2 or variance <= 0:
         tilt, least = 0.0, mean
     elif radius + np.log(lowest) >= 0:  # all the mass can go to the lowest outcomes
         tilt, least = 1e300, 0.0
     else:
-        tilt, least, under, over = min(np.sqrt(2 * radius / variance), 1e3), 0.0, 0.0, np.inf
-        for _ in range(MOST_NEWTON_STEPS):
-            log_total, tilted_mean, tilted_variance = _tilted(
+        # The chi-square ball lies within this one, so a linear tilt is feasible, and costs no exp.
+        ceiling = low + width * (mean - variance * min(np.sqrt(radius / variance), 1 / headroom))
+        if robust.sense > 0 and ceiling < beaten:
+            return ceiling, NOWHERE
+        tilt = ball.tilt[pair] or min(np.sqrt(2 * radius / variance), 1e3)
+        least, under, over = 0.0, 0.0, np.inf
+        for made in range(MOST_STEPS):
+            log_total, feasible, variance, skew = _tilted(
                 robust, rows, pair, values, low, width, tilt
             )
-            divergence, least = -tilt * tilted_mean - log_total, -(log_total + radius) / tilt
-            feasible = tilted_mean
+            divergence, least = -tilt * feasible - log_total, -(log_total + radius) / tilt
+            ball.tilt[pair] = tilt
             if divergence > radius:  # mixing in some of p brings it back into the ball
-                feasible += (1 - radius / divergence) * (mean - tilted_mean)
+                feasible += (1 - radius / divergence) * (mean - feasible)
             if feasible - least <= tolerance:
                 break
+            ceiling = low + width * (feasible if robust.sense > 0 else least)
+            if robust.sense * ceiling < beaten:
+                return ceiling, NOWHERE
             under, over = (under, tilt) if divergence > radius else (tilt, over)
-            root = np.sqrt(max(divergence, 0.0))
-            step = tilt + 2 * root * (np.sqrt(radius) - root) / (tilt * tilted_variance)
-            if under < step < min(over, 1e3 * tilt):
+            step = tilt + _halley_step(radius, divergence, tilt, variance, skew)
+            if under < step < min(over, 1e3 * tilt) and (made < 6 or made % 2):
                 tilt = step
             else:
                 tilt = 1e3 * under if over == np.inf else np.sqrt(max(under, 1e-6 * over) * over)
@@ -107,6 +127,15 @@ def _kullback_leibler(
 
 
 @inline
+def _halley_step(
+    radius: float, divergence: float, tilt: float, variance: float, skew: float
+) -> float:
+    slope, bend, root = tilt * variance, variance - tilt * skew, np.sqrt(max(divergence, 0.0))
+    newton = 2 * root * (np.sqrt(radius) - root) / slope
+    return float(newton / max(1 + newton * (bend / slope - slope / (2 * divergence)) / 2, 0.5))
+
+
+@inline
 def _scaled(
     robust: Robust, rows: Rows, outcome: Any, values: Floats, low: float, width: float
 ) -> float:
@@ -117,8 +146,8 @@ def _scaled(
 @inline
 def _moments(
     robust: Robust, rows: Rows, pair: Any, values: Floats, low: float, width: float, cut: float
-) -> tuple[float, float, float, float, float]:
-    """The mass up to the cut and beyond it, and the mean, variance and top of the part up to it."""
+) -> tuple[float, float, float, float, float, float]:
+    """The mass up to the cut and beyond it; the former's mean, variance, top, and top less mean."""
     mass, dropped, mean, variance, top = 0.0, 0.0, 0.0, 0.0, 0.0
     for i in outcomes_of(rows, pair):
         y = _scaled(robust, rows, i, values, low, width)
@@ -126,23 +155,38 @@ def _moments(
         mass, dropped = mass + kept, dropped + rows.probability[i] * (y > cut)
         mean, top = mean + kept * y, max(top, y * (y <= cut))
     mean /= mass
-    for i in outcomes_of(rows, pair) if top else range(np.uint64(0), np.uint64(0)):
+    offset = 0.0  # what rounding took from the mean; it matters when the top holds nearly all
+    for i in outcomes_of(rows, pair):
         y = _scaled(robust, rows, i, values, low, width)
-        variance += rows.probability[i] * (y <= cut) * (y - mean) ** 2
-    return mass, dropped, mean, variance / mass, top
+        kept = rows.probability[i] * (y <= cut) * (y - mean) * (1 / mass)
+        offset, variance = offset + kept, variance + kept * (y - mean)
+    return mass, dropped, mean, max(variance - offset**2, 0.0), top, _less(top - mean, offset)
+
+
+@inline
+def _less(left: float, right: float) -> float:
+    """The comparison keeps the compiler from regrouping the subtraction, and losing `right`."""
+    return max(left, 0.0) - right
 
 
 @inline
 def _tilted(
     robust: Robust, rows: Rows, pair: Any, values: Floats, low: float, width: float, tilt: float
-) -> tuple[float, float, float]:
-    """The log of the total of p exp(-tilt y), and the mean and variance under those weights."""
+) -> tuple[float, float, float, float]:
+    """The log of the total of p exp(-tilt y), and three moments under those weights."""
     slight = tilt < 0.25  # the total is then near 1, and its difference from 1 needs the digits
-    total, mean, square = 0.0, 0.0, 0.0
+    total, mean, square, cube = 0.0, 0.0, 0.0, 0.0
     for i in outcomes_of(rows, pair):
         y, p = _scaled(robust, rows, i, values, low, width), rows.probability[i]
         term = p * (np.expm1(-tilt * y) if slight else np.exp(-tilt * y))
-        weight = term + p * slight
-        total, mean, square = total + term, mean + weight * y, square + weight * y * y
-    mean, square = mean / (total + slight), square / (total + slight)
-    return np.log1p(total) if slight else np.log(total), mean, square - mean * mean
+        moment = (term + p * slight) * y
+        total, mean, square, cube = (
+            total + term,
+            mean + moment,
+            square + moment * y,
+            cube + moment * y * y,
+        )
+    scale = 1 / (total + slight)
+    mean, square, cube = scale * mean, scale * square, scale * cube
+    skew = cube - 3 * mean * square + 2 * mean**3
+    return np.log1p(total) if slight else np.log(total), mean, square - mean * mean, skew

@@ -45,6 +45,16 @@ def q_value(operator: Operator, rows: Rows, pair: Any, values: Floats) -> float:
     raise TypeError
 
 
+@generic
+def q_if_above(operator: Operator, rows: Rows, pair: Any, values: Floats, bar: float) -> float:
+    """The Q-value if it is above `bar`. Otherwise any upper bound on it that is not."""
+    raise TypeError
+
+
+def always_exact(operator: Operator, rows: Rows, pair: Any, values: Floats, bar: float) -> float:
+    return q_value(operator, rows, pair, values)
+
+
 class Expectation(NamedTuple):
     """The plain backup: the reward, plus the discounted mean of the next value."""
 
@@ -65,6 +75,9 @@ class Expectation(NamedTuple):
 @implements(q_value, Expectation)
 def _expectation(operator: Expectation, rows: Rows, pair: Any, values: Floats) -> float:
     return float(rows.reward[pair] + operator.discount * row_mean(rows, pair, values))
+
+
+implements(q_if_above, Expectation)(always_exact)
 
 
 @inline

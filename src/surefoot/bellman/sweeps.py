@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surefoot.bellman.operators import Operator, q_value
+from surefoot.bellman.operators import Operator, q_if_above, q_value
 from surefoot.bellman.prefetch import prefetch_row
 from surefoot.core.compiled import inline, kernel
 from surefoot.core.rows import NO_PAIR, Rows
@@ -97,7 +97,7 @@ def greedy_sweep(
             for state in range(np.uint64(block), np.uint64(end)):
                 top, winner = best[state], choice[state]
                 for pair in pairs_of(rows, state):
-                    q = q_value(operator, rows, pair, values)
+                    q = q_if_above(operator, rows, pair, values, top)
                     stored[pair] = q - drift
                     winner = np.int32(pair) if q > top else winner
                     top = max(top, q)
@@ -108,9 +108,9 @@ def greedy_sweep(
         for i in range(count):
             prefetch_row(rows, contenders[i + np.uint64(LOOK_AHEAD)])
             pair, owner = contenders[i], owners[i]
-            q = q_value(operator, rows, pair, values)
-            stored[pair] = q - drift
             top, winner = best[owner], choice[owner]
+            q = q_if_above(operator, rows, pair, values, top)
+            stored[pair] = q - drift
             best[owner], choice[owner] = max(top, q), np.int32(pair) if q > top else winner
     return total
 

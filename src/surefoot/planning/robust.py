@@ -38,25 +38,24 @@ def robust_stage(
     if isinstance(uncertainty, Intervals):
         elsewhere = sizes("mass elsewhere", uncertainty.elsewhere, 1)
         if uncertainty.radius is not None:
-            radius = np.repeat(
-                sizes("radius", uncertainty.radius, 1), np.diff(stage.rows.row_start)
-            )
-            lower, upper = stage.rows.probability - radius, stage.rows.probability + radius
+            upper = np.repeat(sizes("radius", uncertainty.radius, 1), np.diff(stage.rows.row_start))
+            lower = stage.rows.probability - upper
+            upper += stage.rows.probability
         else:
             stage, (lower, upper) = _given_bounds(stage, uncertainty, naming, elsewhere, scale)
-        lower = np.maximum(lower, 0)
-        ball, strays = (
-            Box(lower, np.minimum(upper, 1) - np.minimum(lower, 1), elsewhere),
-            elsewhere.any(),
-        )
+        upper -= lower.clip(0, None, out=lower)
+        ball, strays = Box(lower, upper, elsewhere), elsewhere.any()
     elif isinstance(uncertainty, TV):
         ball, strays = (
             TotalVariationBall(sizes("radius", uncertainty.radius, 1)),
             uncertainty.support == "any",
         )
     else:
-        kind = KullbackLeiblerBall if isinstance(uncertainty, KL) else ChiSquareBall
-        ball, strays = kind(sizes("radius", uncertainty.radius, LARGEST_RADIUS)), False
+        radius, strays = sizes("radius", uncertainty.radius, LARGEST_RADIUS), False
+        is_kl = isinstance(uncertainty, KL)
+        ball = (
+            KullbackLeiblerBall(radius, np.zeros(len(radius))) if is_kl else ChiSquareBall(radius)
+        )
 
     rows, bonus = stage.rows, np.empty(0)
     if stage.outcome_reward is not None:
@@ -92,7 +91,7 @@ def _given_bounds(
         pair = lengths.argmin()
         raise InputError(f"upper is 0 throughout {naming.pair(owners[pair], stage.action[pair])}.")
     if scale == 1:
-        return stage, stage.bounds
+        return stage, Bounds(*(side.copy() for side in stage.bounds))
     return stage, Bounds(*(central + scale * (side - central) for side in stage.bounds))
 
 
