@@ -148,8 +148,10 @@ def compare(name, workload):
 def main(suite="headline", *parts):
     packages = ", ".join(f"{p} {version(p)}" for p in ("numba", "scipy", "quantecon", "mdpsolver"))
     print(f"{platform.machine()}, {multiprocessing.cpu_count()} cores; {packages}\n")
-    print("| Workload | Surefoot, ms | QuantEcon, ms | mdpsolver, ms | Solve ratio | With build |")
-    print("|---|--:|--:|--:|--:|--:|")
+    lines = [
+        "| Workload | Surefoot, ms | QuantEcon, ms | mdpsolver, ms | Solve ratio | With build |",
+        "|---|--:|--:|--:|--:|--:|",
+    ]
     ratios = []
     for name, make in SUITES[suite].items():
         if parts and not any(part in name for part in parts):
@@ -166,8 +168,11 @@ def main(suite="headline", *parts):
         whole = min(map(sum, fastest.values())) / sum(ours)
         ratios.append((solve, whole))
         row = name, f"{1e3 * ours.solve:.3g}", *cells, f"{solve:.1f}", f"{whole:.1f}"
-        print("| " + " | ".join(row).replace(" ()", "") + " |", flush=True)
+        lines.append("| " + " | ".join(row).replace(" ()", "") + " |")
+        print(f"{name}: {solve:.1f}x", flush=True)
     solve, whole = map(geometric_mean, zip(*ratios, strict=True))
+    # The table comes last, because mdpsolver prints warnings of its own as it runs.
+    print("", *lines, sep="\n")
     print(f"| **Geometric mean** | | | | **{solve:.1f}** | **{whole:.1f}** |")
 
 

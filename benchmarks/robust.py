@@ -85,6 +85,7 @@ def storm_model(P, R, discount):
 def storm_solve(model, discount):
     formula = stormpy.parse_property('Rmax=? [F "end"]')
     settings = stormpy.Environment()
+    settings.solver().min_max().method = stormpy.environments.MinMaxMethod.VALUE_ITERATION
     # Its rule is the relative change in one sweep; this setting just reaches the error.
     settings.solver().min_max().precision = stormpy.Rational(1e-6 * (1 - discount))
     mode = stormpy.UncertaintyResolutionMode.ROBUST

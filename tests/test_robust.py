@@ -239,6 +239,39 @@ def test_fragility(tmp_path):
     assert "any state" in repr(sf.load(tmp_path / "result.npz"))
 
 
+def test_fragility_is_null_where_a_value_does_not_exist():
+    mdp = sf.from_function(lambda s, go: [(1, s, 1 if go else -1, go)], 0, [True, False])
+    table = sf.evaluate(mdp, {0: True}, 1, uncertainty=sf.TV(0.1)).fragility([0, 0.1, 1])
+    assert table["nominal_policy"].to_list() == pytest.approx([1, 1, None])
+    assert table["robust_policy"].null_count() == 3
+
+
+def test_a_result_keeps_its_own_radii():
+    radii = np.full((2, 1), 0.1)
+    result = sf.solve(climb(0.3), 0.9, uncertainty=sf.Intervals(radii, elsewhere=0.01))
+    radii *= 3
+    assert result.fragility([1])["this_policy"][0] == pytest.approx(result.values.mean())
+    assert "0.01 may move" in result.uncertainty
+
+
+def test_the_order_of_outcomes_does_not_matter():
+    def value(*outcomes):
+        mdp = sf.from_function(lambda s, a: outcomes, 0, ["go"])
+        return sf.solve(mdp, horizon=1, uncertainty=sf.Intervals(0.1)).start_value
+
+    win, lose = (0.2, 0, 1), (0.6, 0, 0)
+    assert value(win, lose, win) == value(win, win, lose) == pytest.approx(0.3)
+
+
+def test_a_long_chain_ends_in_every_model():
+    size = 60_000
+    mdp = sf.from_vectorized(
+        lambda s, a: [(1, s + 1, 1, s == size - 1)], 0, ["on"], states=np.arange(size)
+    )
+    result = sf.solve(mdp, 1, uncertainty=sf.TV(0.1, support="nominal"))
+    assert result.start_value == pytest.approx(size)
+
+
 def test_the_command_line(capsys):
     arguments = ["solve", "river-swim", "--discount", "0.9", "--json", "--uncertainty"]
     assert main([*arguments, "tv-nominal:0.1", "--best-case"]) == 0

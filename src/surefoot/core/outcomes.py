@@ -89,6 +89,7 @@ def _stage(
         order = np.lexsort((successor, cell))
     cell, successor = cell[order], successor[order]
     source = order if isinstance(part, slice) else part[order]
+    _group_identical(outcomes, source, cell, successor)
     row_start = _run_starts(cell)
     owner, action = np.divmod(cell[row_start[:-1]], action_count)
 
@@ -109,6 +110,23 @@ def _stage(
     draft = Stage(rows, action.astype(np.int32), reward, next_state, bounds)
     in_draft_order = printed and (lambda positions: printed(source[positions]))
     return _compact(checked_stage(draft, naming, notes, in_draft_order))
+
+
+def _group_identical(
+    outcomes: Outcomes, source: Indices, cell: Indices, successor: Indices
+) -> None:
+    """Where a row repeats a successor, reorder `source` to bring identical outcomes together."""
+    repeats = np.flatnonzero((successor[1:] == successor[:-1]) & (cell[1:] == cell[:-1]))
+    marked = np.zeros(len(cell), bool)
+    marked[repeats] = marked[repeats + 1] = True
+    tied = np.flatnonzero(marked)
+    keys = (
+        outcomes.reward[source[tied]],
+        outcomes.next_state[source[tied]],
+        successor[tied],
+        cell[tied],
+    )
+    source[tied] = source[tied][np.lexsort(keys)]
 
 
 def _compact(stage: Stage) -> Stage:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, ClassVar, Literal
@@ -27,10 +28,17 @@ class Uncertainty:
     def __post_init__(self) -> None:
         if self.case not in ("worst", "best"):
             raise InputError(f"case must be 'worst' or 'best', not {self.case!r}.")
+        # A result reads its sets again later, by when the user's arrays may have changed.
+        vars(self).update(deepcopy(vars(self)))
 
     @property
     def single_radius(self) -> float | None:
         return float(self.radius) if isinstance(self.radius, Real) else None
+
+    @property
+    def unit(self) -> float | None:
+        """The radius, if scaling the sets is the same as scaling it."""
+        return self.single_radius if 0 < (self.single_radius or 0) < np.inf else None
 
     def __str__(self) -> str:
         size = (
@@ -100,12 +108,22 @@ class Intervals(Uncertainty):
         ):
             raise InputError("Give Intervals a radius, or both lower= and upper=, or neither.")
 
+    @property
+    def _strays(self) -> bool:
+        return not isinstance(self.elsewhere, Real) or self.elsewhere != 0
+
+    @property
+    def unit(self) -> float | None:
+        return None if self._strays else super().unit
+
     def __str__(self) -> str:
-        return (
+        text = (
             f"{self.case} case over the given intervals"
             if self.radius is None
             else super().__str__()
         )
+        amount = f"up to {self.elsewhere:g}" if isinstance(self.elsewhere, Real) else "some mass"
+        return text + f"; {amount} may move to unlisted states" * self._strays
 
 
 def per_pair(name: str, numbers: Any, stage: Stage, naming: Naming) -> Floats:

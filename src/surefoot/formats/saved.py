@@ -115,7 +115,7 @@ def _assembled(header: dict[str, Any], arrays: dict[str, Array], kind: type[Load
         trace=[TracePoint(int(i), *rest) for i, *rest in arrays["trace"].tolist()],
         notes=tuple(header["notes"]),
         pair_values=partial(PairValues, *(arrays[f"q_{name}"] for name in PairValues._fields)),
-        **{name: header[name] for name in _PLAIN_FIELDS if name in header},
+        **{name: header[name] for name in _PLAIN_FIELDS},
     )
 
 

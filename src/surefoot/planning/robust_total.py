@@ -9,12 +9,16 @@ from typing import Any
 import numpy as np
 
 from surefoot.bellman.adversary import Mixed, Robust
-from surefoot.bellman.sweeps import best_pairs, q_values
+from surefoot.bellman.operators import Operator, q_value
+from surefoot.bellman.sweeps import pairs_of
+from surefoot.core.compiled import kernel
 from surefoot.core.errors import InfiniteValueError, NotConvergedError
 from surefoot.core.rows import Rows
 from surefoot.core.stage import Naming
+from surefoot.core.types import Floats, Indices
 from surefoot.planning.discounted import Run
 from surefoot.planning.effort import Effort
+from surefoot.planning.graph import distances
 from surefoot.planning.methods.partial_policy_iteration import PartialPolicyIteration
 
 LONGEST_EPISODE = 1e12
@@ -45,13 +49,30 @@ def _stalling(operator: Any, rows: Rows, pay: float) -> tuple[Any, Rows]:
 
 def _refuse_endless(operator: Robust | Mixed, rows: Rows, naming: Naming) -> None:
     """Peel off the states from which some chance of leaving cannot be avoided."""
-    staying = rows.acting
-    while staying.any():
-        leaving, _ = best_pairs(rows, q_values(operator, rows, np.where(staying, 0.0, -1.0)))
-        if not (peeled := staying & (leaving < -1 / LONGEST_EPISODE)).any():
+    peeled = np.where(rows.acting, 0.0, -1.0)
+    order = np.argsort(distances(rows, ~rows.acting), kind="stable")
+    while not peeled.all():
+        ready = operator.at(peeled)
+        # Peeling a refuge in mid-pass would hide the next best, so they wait for a pass alone.
+        refuges = (ready.robust if isinstance(ready, Mixed) else ready).refuges
+        if not _peel(ready, rows, peeled, order[~np.isin(order, refuges)]) and not any(
+            _peel(ready, rows, peeled, state) for state in refuges[:, None]
+        ):
             raise InfiniteValueError(
                 "At discount 1 with uncertainty, every admissible model must end, but from "
-                f"{naming.state(int(staying.argmax()))} an episode can go on for ever. "
+                f"{naming.state(int(peeled.argmax()))} an episode can go on for ever. "
                 "Use a discount below 1, a horizon, or a smaller set."
             )
-        staying &= ~peeled
+
+
+@kernel
+def _peel(operator: Operator, rows: Rows, peeled: Floats, order: Indices) -> bool:
+    """Mark, with -1, each state whose every pair may reach a marked one. Returns whether any."""
+    changed = False
+    for state in order:
+        leaves = peeled[state] == 0
+        for pair in pairs_of(rows, state):
+            leaves = leaves and q_value(operator, rows, pair, peeled) < -1 / LONGEST_EPISODE
+        if leaves:
+            peeled[state], changed = -1.0, True
+    return changed

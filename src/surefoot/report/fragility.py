@@ -20,7 +20,8 @@ def figure(found: Findings, table: pl.DataFrame) -> Figure:
     with rc_context(STYLE):
         picture = Figure((10, 3.3), layout="constrained")
         axes = picture.subplots()
-        for column, (label, colour, style) in LINES.items():
+        for column in reversed(table.columns[1:]):
+            label, colour, style = LINES[column]
             axes.plot(table[:, 0], table[column].to_numpy(), style, color=colour, label=label, ms=4)
         axes.set(xlabel=table.columns[0], ylabel=f"{value_name(found)}, {where}")
         axes.legend(frameon=False)

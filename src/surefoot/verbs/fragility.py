@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from surefoot.core.arguments import float_array
-from surefoot.core.errors import InfiniteValueError, InputError
+from surefoot.core.errors import InputError, SurefootError
 from surefoot.core.following import Following
 from surefoot.core.policy import Policy
 from surefoot.result import Result
@@ -26,13 +27,11 @@ def fragility_table(
     policy: Policy,
     radii: Sequence[float] | None = None,
 ) -> pl.DataFrame:
-    """See `Result.fragility`. `run` solves a problem as the original call did."""
+    """See `Result.fragility`. `run` solves a problem to the accuracy of the original call."""
     import polars as pl
 
     mdp, criterion, uncertainty = problem.mdp, problem.criterion, problem.uncertainty
-    unit = None if uncertainty is None else uncertainty.single_radius
-    if unit == 0 and radii is not None:
-        raise InputError("To vary the radius, solve with one above 0.")
+    unit = None if uncertainty is None else uncertainty.unit
     sizes = (
         np.array(SCALES) * (1 if unit is None else unit)
         if radii is None
@@ -42,20 +41,19 @@ def fragility_table(
         raise InputError(f"radii must be a list of finite numbers, 0 or more, not {radii!r}.")
     start = mdp.first_states()
 
-    def solved(size: float, played: Policy | None) -> Result:
-        following = None if played is None else Following(mdp, played, criterion.horizon)
-        return run(Problem(mdp, criterion, uncertainty, following, size / (unit or 1)))
-
     def worth(size: float, played: Policy | None) -> float:
+        following = None if played is None else Following(mdp, played, criterion.horizon)
         try:
-            return float((start * solved(size, played).values).sum())
-        except InfiniteValueError:  # at discount 1, a larger set may hold a model that never ends
+            result = run(Problem(mdp, criterion, uncertainty, following, size / (unit or 1)))
+        except SurefootError:  # a larger set may hold a model that never ends; a smaller, none
             return np.nan
+        return float((start * result.values).sum())
 
-    policies = {
-        "nominal_policy": solved(0, None).policy,
-        "this_policy": policy,
-        "robust_policy": None,
-    }
+    policies = {"this_policy": policy, "robust_policy": None}
+    with suppress(SurefootError):
+        policies = {
+            "nominal_policy": run(Problem(mdp, criterion, None, None, 0)).policy,
+            **policies,
+        }
     columns = {name: [worth(size, played) for size in sizes] for name, played in policies.items()}
     return pl.DataFrame({"scale" if unit is None else "radius": sizes, **columns}).fill_nan(None)

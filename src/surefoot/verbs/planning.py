@@ -23,7 +23,7 @@ from surefoot.methods.table import planning_method
 from surefoot.planning.accuracy import Accuracy
 from surefoot.planning.average import average_solver
 from surefoot.planning.discounted import Discounted
-from surefoot.planning.effort import Effort, Progress
+from surefoot.planning.effort import MOST_ITERATIONS, Effort, Progress
 from surefoot.planning.finite_horizon import FiniteHorizon
 from surefoot.planning.methods.base import PlanningMethod
 from surefoot.planning.robust_total import with_leak
@@ -117,17 +117,7 @@ class _Plan:
             cause = effort.failure or "float64 rounding allows no less in the widest state"
             notes += (f"The gap of {gap:.3g} is more than was asked for: {cause}.",)
         next_values = values if self._next_values is None else self._next_values
-        robustness, assumptions = None, ASSUMPTIONS
-        if problem.uncertainty is not None:
-            again = partial(planned, self._request._replace(warm_start=None, progress=None))
-            last = self._final if self._criterion.horizon else values
-            robustness, assumptions = (
-                Robustness(
-                    partial(problem.chosen_model, last),
-                    partial(fragility_table, problem, again, policy),
-                ),
-                ROBUST_ASSUMPTIONS,
-            )
+        assumptions = ASSUMPTIONS if problem.uncertainty is None else ROBUST_ASSUMPTIONS
         result = Result(
             policy=policy,
             values=self._shown(values),
@@ -143,7 +133,7 @@ class _Plan:
             notes=notes,
             pair_values=partial(problem.pair_values, next_values),
             uncertainty=None if problem.uncertainty is None else str(problem.uncertainty),
-            robustness=robustness,
+            robustness=self._robustness(policy, values),
             bias=None if self._bias is None else self._shown(self._bias),
         )
         if gap > self._wanted and effort.failure:
@@ -152,6 +142,18 @@ class _Plan:
                 result,
             )
         return result
+
+    def _robustness(self, policy: Policy, values: Floats) -> Robustness | None:
+        problem = self._problem
+        if problem.uncertainty is None:
+            return None
+        afresh = self._request._replace(
+            method=None, max_iterations=MOST_ITERATIONS, progress=None, warm_start=None
+        )
+        return Robustness(
+            partial(problem.chosen_model, self._final if self._criterion.horizon else values),
+            partial(fragility_table, problem, partial(planned, afresh), policy),
+        )
 
     def _shown(self, values: Floats) -> Floats:
         """Without the sink, and in the user's sign."""
