@@ -19,6 +19,7 @@ from surefoot.core.threads import in_slices
 from surefoot.core.types import Floats, Indices
 
 NOWHERE = -1
+COST = 12
 PROPOSAL_SLACK = (
     1e-3  # a frozen chain only proposes values, and its own error is the square of this
 )
@@ -33,6 +34,10 @@ class Robust(NamedTuple):
     bonus: Floats  # each outcome's reward less its pair's; empty if there is no difference
     refuges: Indices  # the states that the adversary likes most, in order; empty if it cannot stray
     slack: float = 0.0  # a search may stop this far short, as a share of a row's range
+
+    @property
+    def cost(self) -> int:
+        return COST
 
     def at(self, values: Floats) -> Robust:
         if not (count := len(self.refuges)):
@@ -78,6 +83,10 @@ class Mixed(NamedTuple):
             robust.discount, robust.leak, robust.reward_spread + spread, robust, model, *layout
         )
 
+    @property
+    def cost(self) -> int:
+        return COST
+
     def at(self, values: Floats) -> Mixed:
         return self._replace(robust=self.robust.at(values))
 
@@ -103,7 +112,7 @@ class Mixed(NamedTuple):
             False,
         )
         q = np.empty(mixtures)
-        in_slices(_freeze, mixtures, 4 * size, self.at(values), values, slot, chain, q)
+        in_slices(_freeze, mixtures, COST * size, self.at(values), values, slot, chain, q)
         return chain, q
 
 

@@ -35,6 +35,11 @@ class Operator(Protocol):
         """How far the rewards that it reads can lie from their pair's mean."""
         ...
 
+    @property
+    def cost(self) -> int:
+        """Of a transition, in plain ones. It decides when threads are worth waking."""
+        ...
+
     def at(self, values: Floats) -> Operator:
         """Ready for a sweep over these values."""
         ...
@@ -67,6 +72,10 @@ class Expectation(NamedTuple):
     @property
     def reward_spread(self) -> float:
         return 0.0
+
+    @property
+    def cost(self) -> int:
+        return 1
 
     def at(self, values: Floats) -> Expectation:
         return self

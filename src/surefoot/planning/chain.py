@@ -52,7 +52,8 @@ class Chain:
         """The policy's backup, and the span of the change."""
         result = np.empty(len(values))
         arguments = operator.at(values), self.rows, self.choice, values, result
-        lows, highs = zip(*in_slices(policy_sweep, len(values), self.size, *arguments), strict=True)
+        work = self.size * operator.cost
+        lows, highs = zip(*in_slices(policy_sweep, len(values), work, *arguments), strict=True)
         return result, max(highs) - min(lows)
 
     def sweeps(self, operator: Operator, values: Floats, count: int) -> Floats:

@@ -68,7 +68,8 @@ class Iterate:
 
         self.values = values
         self.improved, _ = self.chain.sweep(self.operator, values)
-        work = rows.pair_count + self.contenders * len(rows.successor) // max(rows.pair_count, 1)
+        reads = self.contenders * len(rows.successor) // max(rows.pair_count, 1)
+        work = rows.pair_count + reads * self.operator.cost
         arguments = self.operator.at(values), rows, values, ceilings, self.improved, self.choice
         self.contenders = sum(in_slices(greedy_sweep, states, work, *arguments))
         self._chain_is_current = not self.contenders

@@ -15,6 +15,7 @@ from surefoot.planning.methods.adaptive import Adaptive
 from surefoot.planning.methods.base import RobustMethod
 
 REDUCTION = 0.03  # of the residual, in each evaluation
+PATIENCE = 5  # steps in which the residual has not halved
 MOST_REPLIES = 50
 LARGEST_DISCOUNT = 1 - 1e-14  # evaluations only propose, so they may discount a total slightly
 
@@ -35,10 +36,11 @@ class PartialPolicyIteration(RobustMethod):
         while True:
             best, stalls = (iterate.span, 0) if iterate.span < best / 2 else (best, stalls + 1)
             goal = max(
-                iterate.span * REDUCTION ** max(1, min(stalls - 2, 8)), iterate.wanted_span / 4
+                iterate.span * REDUCTION ** max(1, min(stalls - PATIENCE, 8)),
+                iterate.wanted_span / 4,
             )
             values = iterate.improved
-            for reply in range(MOST_REPLIES if stalls > 2 else 1):
+            for reply in range(MOST_REPLIES if stalls > PATIENCE else 1):
                 chain, backup = operator.frozen(iterate.rows, iterate.choice, values)
                 low, high, _ = change_between(values, backup)
                 if reply and high - low <= 2 * goal:
