@@ -5,8 +5,8 @@ Small changes between sweeps prove nothing at discount 1. The proof here is a pa
     U(s) > r + P U  for every pair,        L(s) < r + P L  for the policy's pairs.
 
 The first shows that no policy beats U. The second could not hold on a loop that loses, so it shows
-that the policy ends, and is worth at least L. Both come from solving the model again
-with a small margin added to, or taken from, each reward, and both are checked row by row.
+that the policy ends, and is worth at least L. Both come from solving the model again with a small
+margin added to, or taken from, each reward, and both are checked row by row.
 """
 
 from math import inf, nan, sqrt
@@ -119,4 +119,4 @@ def _settled(
         if excess <= slack:
             break
         values = values + steps.correction(rows.paying(advantage), excess, slack)
-    return values.copy()
+    return values

@@ -46,10 +46,8 @@ def robust_stage(
         upper -= lower.clip(0, None, out=lower)
         ball, strays = Box(lower, upper, elsewhere), elsewhere.any()
     elif isinstance(uncertainty, TV):
-        ball, strays = (
-            TotalVariationBall(sizes("radius", uncertainty.radius, 1)),
-            uncertainty.support == "any",
-        )
+        ball = TotalVariationBall(sizes("radius", uncertainty.radius, 1))
+        strays = uncertainty.support == "any"
     else:
         radius, strays = sizes("radius", uncertainty.radius, LARGEST_RADIUS), False
         is_kl = isinstance(uncertainty, KL)
