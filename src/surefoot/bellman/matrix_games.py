@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from surefoot.core.compiled import inline, kernel
-from surefoot.core.threads import in_slices
+from surefoot.core.threads import in_slices, interruptibly
 from surefoot.core.types import Floats, Indices
 
 # Harris's allowance, as a share of the payoffs' range, for each attempt in turn.
 ALLOWANCES = 1e-14, 1e-12, 1e-11, 1e-10, 1e-9, 3e-9
 SOLVED = 1e-13  # duality gap for each action, in the same unit
+QUICK_ENTRIES = 250_000  # a larger matrix can keep Ctrl-C waiting
 
 
 class Board(NamedTuple):
@@ -41,7 +43,12 @@ class Play(NamedTuple):
 
 def equilibria(board: Board, q: Floats) -> Play:
     play, states = Play.empty(board), len(board.pair_start) - 1
-    in_slices(_solve_states, states, len(q) * 10, board, q, play)
+    stop = np.zeros(1)
+    solve = partial(in_slices, _solve_states, states, len(q) * 10, board, q, play, stop)
+    try:
+        interruptibly(solve) if len(q) > QUICK_ENTRIES else solve()
+    finally:
+        stop[0] = 1  # after an interrupt, this ends the pivots
     return play
 
 
@@ -84,7 +91,9 @@ def conceded_by(payoff: Floats, second: Floats, against: Floats) -> float:
 
 
 @kernel
-def _solve_states(board: Board, q: Floats, play: Play, first_state: int, last_state: int) -> None:
+def _solve_states(
+    board: Board, q: Floats, play: Play, stop: Floats, first_state: int, last_state: int
+) -> None:
     cells, longest = 0, 0
     for state in range(first_state, last_state):
         payoff, first, second = game_at(board, q, play, state)
@@ -95,14 +104,14 @@ def _solve_states(board: Board, q: Floats, play: Play, first_state: int, last_st
     for state in range(first_state, last_state):
         payoff, first, second = game_at(board, q, play, state)
         m, n = len(first), len(second)
-        if not m:
+        if not m or stop[0]:
             continue
         low, high, secured, conceded = _best_pure(payoff, first, second, work)
         for attempt in range(len(ALLOWANCES)):
             if conceded - secured <= SOLVED * (m + n) * (high - low) * (attempt > 0):
                 break
             # Each attempt may improve either strategy, and every other one swaps the players.
-            _simplex(payoff, m, n, low, high, attempt, tableau, labels, work, trial)
+            _simplex(payoff, m, n, low, high, attempt, tableau, labels, work, trial, stop)
             found = secured_by(payoff, trial[:m], work[:n])
             if _is_distribution(trial[:m]) and found > secured:
                 secured = found
@@ -156,6 +165,7 @@ def _simplex(
     labels: Indices,
     norms: Floats,
     found: Floats,
+    stop: Floats,
 ) -> None:
     """With payoffs M scaled to [1, 2], maximise sum y subject to M y <= 1.
 
@@ -183,7 +193,7 @@ def _simplex(
             if costs[j] < -allowance and costs[j] ** 2 > steepest * norms[j]:
                 entering, steepest = j, costs[j] ** 2 / norms[j]
         leaving = -1 if entering < 0 else _harris(tableau, rows, width, entering, allowance)
-        if leaving < 0:
+        if leaving < 0 or stop[0]:
             break
         _pivot(tableau, rows, width, leaving, entering, norms)
         labels[leaving], labels[rows + entering] = labels[rows + entering], labels[leaving]

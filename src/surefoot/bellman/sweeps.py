@@ -134,15 +134,14 @@ def _greedy_sweep(
 
 @kernel
 def repeated_sweeps(
-    operator: Operator, rows: Rows, values: Floats, most: int, span: float
-) -> tuple[Floats, int]:
-    """Back up until the changes lie within `span`. Returns the values, and the sweeps made.
+    operator: Operator, rows: Rows, values: Floats, spare: Floats, most: int, span: float
+) -> int:
+    """Back up until the changes lie within `span`, and return the sweeps made.
 
-    For small models, where a call from Python would cost more than the sweep.
+    After an odd number, the result is in `spare`. This is for small models, where a call from
+    Python would cost more than the sweep.
     """
-    old, new = np.empty(len(values)), np.empty(len(values))
-    for state in range(len(values)):
-        new[state] = values[state]
+    old, new = spare, values
     for made in range(1, most + 1):
         old, new, low, high = new, old, np.inf, -np.inf
         for state in range(len(old)):
@@ -152,8 +151,8 @@ def repeated_sweeps(
             new[state] = best = best if best > -np.inf else 0.0
             low, high = min(low, best - old[state]), max(high, best - old[state])
         if high - low <= span:
-            return new, made
-    return new, most
+            return made
+    return most
 
 
 @kernel

@@ -21,7 +21,7 @@ def progress_bar(horizon: int | None) -> Iterator[Callable[[TracePoint | Status]
     columns = progress.BarColumn(), progress.TimeElapsedColumn(), "{task.description}"
     terminal = console.Console(stderr=True)
     with progress.Progress(*columns, console=terminal, transient=True) as bar:
-        task = bar.add_task("reading (a first run also compiles)", total=horizon)
+        task = bar.add_task("reading", total=horizon)
 
         def show(point: TracePoint | Status) -> None:
             size = f", gap {point.gap:.2g}" if isfinite(point.gap) else ""

@@ -1,11 +1,18 @@
 """One way to compile a kernel, so that all share the same flags and cache rules."""
 
+import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
+from numba.core import event
+from numba.core.registry import CPUDispatcher
+from numba.extending import register_jitable
+
+from surefoot.core.code_cache import CodeCache
+from surefoot.core.threads import interruptibly
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,10 +29,35 @@ _SHARED = (
     "core/counts.py",
     "core/rows.py",
     "core/streams.py",
+    "core/types.py",
     "bellman/*.py",
     "sampling/lotteries.py",
     "sampling/worlds.py",
 )
+
+
+class _Kernel(CPUDispatcher):  # type: ignore[misc]
+    def _compile_for_args(self, *arguments: Any) -> Any:
+        """Raised within Numba, an interrupt can be swallowed, or leave it half set up."""
+        return interruptibly(super()._compile_for_args, *arguments)
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Tells a terminal why it waits, once."""
+
+    is_given = False
+
+    def on_start(self, compiling: Any) -> None:
+        if isinstance(compiling.data["dispatcher"], _Kernel) and not self.is_given:
+            self.is_given = True
+            if sys.stderr is not None and sys.stderr.isatty():
+                print("Surefoot is compiling. Later runs skip this.", file=sys.stderr)
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _NOTICE := _Notice())
 
 
 def kernel_with(*patterns: str) -> Callable[[Function], Function]:
@@ -34,11 +66,9 @@ def kernel_with(*patterns: str) -> Callable[[Function], Function]:
     tag = zlib.crc32(b"".join(path.read_bytes() for path in paths))
 
     def compile_later(function: Function) -> Function:
-        function.__qualname__ += f"_{tag:08x}"
-        try:
-            compiled = numba.njit(function, cache=True, nogil=True, **OPTIONS)
-        except RuntimeError:  # no writable cache directory
-            compiled = numba.njit(function, nogil=True, **OPTIONS)
+        compiled = _Kernel(function, targetoptions={"nopython": True, "nogil": True, **OPTIONS})
+        with suppress(RuntimeError):  # no folder is writable
+            compiled._cache = CodeCache(function, tag)
         return cast(Function, compiled)
 
     return compile_later
@@ -48,10 +78,14 @@ _plain_kernel = kernel_with()
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first call, release the GIL, and keep the machine code on disk if possible."""
+    """Compile on first call, release the GIL, and keep the machine code on disk if possible.
+
+    A kernel that Python calls must take no Generator and return no tuple that holds an array.
+    Numba converts those by calling Python, and crashes if Ctrl-C arrives then.
+    """
     return _plain_kernel(function)
 
 
 def inline(function: Function) -> Function:
     """Compile a helper into the kernels that call it."""
-    return cast(Function, numba.extending.register_jitable(**INLINE_OPTIONS)(function))
+    return cast(Function, register_jitable(**INLINE_OPTIONS)(function))

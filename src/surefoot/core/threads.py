@@ -7,13 +7,17 @@ a while.
 """
 
 import os
+import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
+
+from surefoot.core.types import Array
 
 T = TypeVar("T")
 
@@ -63,3 +67,30 @@ def in_slices(task: Callable[..., T], count: int, work: int, *arguments: Any) ->
     if helpers and lost > 0:
         _alone_until = time.perf_counter() + min(ALONE_PER_SECOND_LOST * lost, 1.0)
     return results
+
+
+def interruptibly(task: Callable[..., T], *arguments: Any) -> T:
+    """Call something that cannot be sliced, and stay open to Ctrl-C.
+
+    After an interrupt the task runs on to its end in the background, so it may write only to
+    arrays that the caller then drops.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        return task(*arguments)
+    outcome = Future[T]()
+
+    def run() -> None:
+        try:
+            outcome.set_result(task(*arguments))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name="surefoot", daemon=True).start()
+    while not wait([outcome], 0.1).done:  # on Windows, a wait without end hears no signal
+        pass
+    return outcome.result()
+
+
+def dot(left: Array, right: Array) -> float:
+    """Of two long vectors. `@` would wake BLAS's own threads, which stall when a core is busy."""
+    return float(np.einsum("i,i", left, right))

@@ -49,20 +49,23 @@ def shape_of(rows: Rows) -> Shape:
     return Shape.LINE
 
 
-@kernel
 def sources(rows: Rows, tag: Indices) -> tuple[Indices, Indices]:
     """For each state, the tags of the pairs that can lead to it: offsets, and the tags."""
-    start = np.zeros(len(rows.pair_start) + 1, np.uint32)
+    start, source = np.zeros(rows.state_count + 2, np.uint32), np.empty_like(rows.successor)
+    _list_sources(rows, tag, start, source)
+    return start, source
+
+
+@kernel
+def _list_sources(rows: Rows, tag: Indices, start: Indices, source: Indices) -> None:
     for successor in rows.successor:
         start[successor + 2] += 1
     for state in range(2, len(start)):
         start[state] += start[state - 1]
-    source = np.empty(len(rows.successor), np.uint32)
     for pair in range(len(rows.reward)):
         for i in outcomes_of(rows, pair):
             source[start[rows.successor[i] + 1]] = tag[pair]
             start[rows.successor[i] + 1] += 1
-    return start, source
 
 
 @kernel

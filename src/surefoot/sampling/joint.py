@@ -59,20 +59,30 @@ def payoff_to(field: Field, player: int, pair: int, reward: float) -> float:
 
 def model_sampler(field: Field, rng: np.random.Generator) -> JointSampler:
     stream = new_stream(rng)
-    return lambda states, actions, step: _drawn(field, states, actions, step, stream)
+
+    def sample(states: Indices, actions: Indices, step: int) -> tuple[Indices, Floats]:
+        successors, rewards = np.empty(len(states), np.int64), np.empty(actions.shape)
+        _draw(field, states, actions, step, stream, successors, rewards)
+        return successors, rewards
+
+    return sample
 
 
 @kernel
-def _drawn(
-    field: Field, states: Indices, actions: Indices, step: int, stream: Array
-) -> tuple[Indices, Floats]:
-    successors, rewards = np.empty(len(states), np.int64), np.empty(actions.shape)
+def _draw(
+    field: Field,
+    states: Indices,
+    actions: Indices,
+    step: int,
+    stream: Array,
+    successors: Indices,
+    rewards: Floats,
+) -> None:
     for query in range(len(states)):
         pair = joint_pair(field, step, states[query], actions[query])
         successors[query], reward = outcome_of(field.course.world, pair, stream)
         for player in range(actions.shape[1]):
             rewards[query, player] = payoff_to(field, player, pair, reward)
-    return successors, rewards
 
 
 def users_sampler(

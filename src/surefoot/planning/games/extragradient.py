@@ -15,6 +15,7 @@ from surefoot.core.types import Floats
 from surefoot.planning.games.shapley import Shapley
 
 MOST_UPDATES = 2000  # of one matrix in one sweep; the next sweep goes on from there
+MOST_READS = 100_000_000  # likewise, of its entries; it keeps Ctrl-C prompt
 FLOOR = 1e-200  # of a probability, so that it can grow back
 
 
@@ -44,18 +45,29 @@ class Extragradient(Shapley):
             counts = np.diff(start)
             fits = earlier is not None and len(earlier) == len(mine)
             mine[:] = earlier if fits else 1 / np.repeat(counts, counts)
-        entropy = log(max(int(np.diff(board.pair_start).max()), 2))
-        tau = float(self.temperature or allowed / entropy)
-        settings = tau, tau * (1e-4 if self.temperature is None else 1e-13), self.optimistic
-        in_slices(_solve_states, len(play.values), len(q) * MOST_UPDATES, board, q, play, settings)
+        largest = max(int(np.diff(board.pair_start).max()), 2)
+        tau = float(self.temperature or allowed / log(largest))
+        updates = 10 * min(MOST_READS // (10 * largest) + 1, MOST_UPDATES // 10)
+        settings = (
+            tau,
+            tau * (1e-4 if self.temperature is None else 1e-13),
+            self.optimistic,
+            updates,
+        )
+        in_slices(_solve_states, len(play.values), len(q) * updates, board, q, play, settings)
         return play
 
 
 @kernel
 def _solve_states(
-    board: Board, q: Floats, play: Play, settings: tuple[float, float, bool], since: int, until: int
+    board: Board,
+    q: Floats,
+    play: Play,
+    settings: tuple[float, float, bool, int],
+    since: int,
+    until: int,
 ) -> None:
-    tau, wanted, optimistic = settings
+    tau, wanted, optimistic, updates = settings
     for state in range(since, until):
         payoff, mu, nu = game_at(board, q, play, state)
         if not len(payoff):
@@ -63,7 +75,7 @@ def _solve_states(
         size = (payoff.max() - payoff.min()) / 2  # adding a constant changes no step
         eta = min(1 / (2 * tau + 2 * size), 1 / (4 * size)) if optimistic else 1 / (tau + 2 * size)
         mu_bar, nu_bar, rows, columns = mu.copy(), nu.copy(), np.empty(len(mu)), np.empty(len(nu))
-        for update in range(MOST_UPDATES + 1):
+        for update in range(updates + 1):
             if update % 10 == 0 or not optimistic:
                 play.conceded[state] = conceded_by(payoff, nu, rows)
                 play.secured[state] = secured_by(payoff, mu, columns)
@@ -71,7 +83,7 @@ def _solve_states(
                 most = _soft_maximum(rows, 1.0, tau) - tau * _entropy(nu)
                 least = tau * _entropy(mu) - _soft_maximum(columns, -1.0, tau)
                 play.values[state], play.unsettled[state] = (most + least) / 2, most - least
-                if most - least <= wanted or update == MOST_UPDATES:
+                if most - least <= wanted or update == updates:
                     break
                 if optimistic:
                     conceded_by(payoff, nu_bar, rows)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from surefoot.bellman.rounding import advantages
+from surefoot.core.threads import interruptibly
 from surefoot.core.types import Floats
 from surefoot.planning.effort import Effort
 from surefoot.planning.iterate import Iterate
@@ -40,13 +42,15 @@ class LinearProgram(PlanningMethod):
             # Pairs too far behind to be optimal would only spoil the scaling.
             live = advantage >= -4 * scale / (1 - discount)
             for algorithm in ALGORITHMS:
-                program = linprog(
+                posed = partial(
+                    linprog,
                     np.ones(rows.state_count),
                     A_ub=constraints[live],
                     b_ub=-(advantage / size)[live] / scale,
                     bounds=limits,
                     method=algorithm,
                 )
+                program: Any = interruptibly(posed)
                 if program.success:
                     yield iterate.values + scale * program.x
                     break

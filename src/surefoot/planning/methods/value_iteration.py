@@ -26,8 +26,7 @@ class ValueIteration(PlanningMethod):
 
 def run_ahead(iterate: Iterate, effort: Effort, most: int) -> Floats:
     """Up to `most` further backups in one compiled call."""
-    values, made = repeated_sweeps(
-        iterate.operator, iterate.rows, iterate.improved, most, iterate.wanted_span
-    )
+    values = iterate.improved.copy(), iterate.improved.copy()
+    made = repeated_sweeps(iterate.operator, iterate.rows, *values, most, iterate.wanted_span)
     effort.iterations += made
-    return values
+    return values[made % 2]
