@@ -17,6 +17,7 @@ from surefoot.core.played import Played
 from surefoot.core.setting import Setting
 from surefoot.core.types import Floats, Indices
 from surefoot.planning.empirical import any_ending
+from surefoot.planning.extrapolation import changes_to_come
 
 # Shares of the failure probability.
 OPTIMUM, CANDIDATES, ANY_POLICY = 0.4, 0.55, 0.05
@@ -132,13 +133,8 @@ class Side:
             size = np.abs(change).max()
             if ahead * size <= SETTLED * np.abs(swept - estimate).max() or not size:
                 break
-            values = swept
-            if last is not None:  # once the changes shrink as one, add up all that are to come
-                ratio = min(float(change @ last / (last @ last)), discount)
-                if np.abs(change - ratio * last).max() <= 0.2 * (1 - ratio) * size:
-                    values, last = swept + change * ratio / (1 - ratio), None
-                    continue
-            last = change
+            rest = None if last is None else changes_to_come(last, change, discount)
+            values, last = (swept, change) if rest is None else (swept + rest, None)
         return swept + side * ahead * max(float((side * change).max()), 0.0)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from surefoot.core.sample import Sample
 from surefoot.core.tally import Tally
+from surefoot.core.threads import dot
 from surefoot.core.types import Floats
 from surefoot.planning.occupancy import chain_values, discounted_visits
 
@@ -32,7 +33,7 @@ class Course:
                 later.append(cells.by_state(shares[step] * q))
             self.values, self.next_values = later[:0:-1], later[-2::-1]
         self.first_values = sample.tally().filled(self.values[0])
-        self.value = float(start @ self.first_values)
+        self.value = dot(start, self.first_values)
 
     def q(self, step: int) -> Floats:
         return self._sample.tally(step).q(self.next_values[step], self._sample.criterion.discount)
@@ -48,5 +49,5 @@ class Course:
         visits = [present]
         for step, shares in enumerate(self.shares[:-1]):
             plays = visits[-1][sample.cells.state] * shares
-            visits.append(discount * (plays @ sample.tally(step).matrix))
+            visits.append(discount * (sample.tally(step).transposed @ plays))
         return visits

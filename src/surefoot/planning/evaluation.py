@@ -16,14 +16,15 @@ FIRST_THRESHOLD = 0.02
 FIRST_FILL = 16  # entries per state in the factors, beyond twice the chain's own
 MOST_STEPS = 24  # between restarts
 MOST_CYCLES = 4
+FIRST_SWEEPS, MOST_SWEEPS = 16, 128  # in the place of factors
 SPARE_ENTRIES = 20_000_000  # workspace that even a small model may use
 
 
 class LinearSolver:
     """GMRES with incomplete factors, which are made fuller whenever they prove too weak.
 
-    A chain that branches widely has costly factors and seldom needs them, so it goes without for
-    as long as GMRES does well.
+    A chain that branches widely has costly factors and seldom needs them. There, runs of plain
+    sweeps stand in for them first, and whichever of the two fails hands over to the other.
     """
 
     def __init__(self, rows: Rows, discount: float) -> None:
@@ -33,7 +34,8 @@ class LinearSolver:
         self._fill = EXACT_STATES if states <= EXACT_STATES else FIRST_FILL
         self._room = max(len(rows.successor) // 2, SPARE_ENTRIES)
         self._most_steps = min(max(self._room // states, 5), MOST_STEPS)
-        self._factoring = states <= EXACT_STATES or shape_of(rows) is not Shape.TREE
+        self._branches = states > EXACT_STATES and shape_of(rows) is Shape.TREE
+        self._factoring, self._sweeps = not self._branches, 0
 
     def multiply(self, chain: Chain, vector: Floats) -> Floats:
         return chain.multiply(self._discount, vector)
@@ -58,10 +60,12 @@ class LinearSolver:
     ) -> tuple[Floats, float]:
         multiply = partial(self.multiply, chain)
         if not self._factoring:
-            solution, left = gmres(multiply, np.asarray, right_side, reduction, self._most_steps)
-            self._factoring = left > max(reduction, 0.03)
+            precondition = partial(self._swept, chain)
+            solution, left = gmres(multiply, precondition, right_side, reduction, self._most_steps)
+            if left > max(reduction, 0.03):
+                self._factoring = True
+                self._sweeps = min(max(2 * self._sweeps, FIRST_SWEEPS), MOST_SWEEPS)
             return solution, left
-
         capacity = min(self._fill * len(order) + 2 * chain.size, self._room)
         factors = eliminate(chain, self._discount, order, self._threshold, capacity)
         precondition = partial(self.substitute, factors)
@@ -69,7 +73,15 @@ class LinearSolver:
         if left > max(reduction, 0.01):
             self._threshold /= 4
             self._fill = min(2 * self._fill, len(order))
+            self._factoring = not self._branches
         return solution, left
+
+    def _swept(self, chain: Chain, vector: Floats) -> Floats:
+        """x + gPx + ..., which leaves GMRES only the few modes that mix slowly."""
+        total = vector
+        for _ in range(self._sweeps):
+            total = total + (vector - self.multiply(chain, total))
+        return total
 
 
 def rising_order(values: Floats, previous: Indices | None = None) -> Indices:

@@ -92,9 +92,12 @@ def long_run_shares(chain: Rows, start: Floats) -> Floats:
 
 def step_distributions(chains: Iterator[Rows], start: Floats) -> Iterator[Floats]:
     """The distribution of the state at each step."""
+    last = None
     for chain in chains:
         yield start
-        start = chain.matrix().T @ start[chain.acting]
+        if chain is not last:
+            last, transposed, acting = chain, chain.matrix().T, chain.acting
+        start = transposed @ start[acting]
 
 
 def _classes(chain: Rows) -> Indices:

@@ -12,6 +12,7 @@ from surefoot.core.rows import NO_PAIR
 from surefoot.core.types import Floats, Indices
 from surefoot.planning.effort import Effort
 from surefoot.planning.evaluation import LinearSolver, rising_order
+from surefoot.planning.extrapolation import changes_to_come
 from surefoot.planning.graph import Shape, distances, shape_of, steer
 from surefoot.planning.iterate import Iterate
 from surefoot.planning.methods.base import CALL_COST, PlanningMethod
@@ -58,9 +59,11 @@ class Adaptive(PlanningMethod):
 def _sweep_while_fast(iterate: Iterate, small: bool) -> Iterator[Floats]:
     """Modified policy iteration, until linear solves look cheaper than the sweeps to come."""
     made, shape = 0, Shape.LINE if small else None
-    history = [(made, iterate.span)]
+    history, to_go, ends = [(made, iterate.span)], 0.0, not iterate.rows.acting.all()
     while True:
         values, sweeps = _swept(iterate)
+        if ends and to_go > 2 * MOST_SWEEPS:  # otherwise the slowest change is a harmless constant
+            values, sweeps = _leapt(iterate, values), sweeps + 2
         made += sweeps
         yield values
 
@@ -86,6 +89,13 @@ def _swept(iterate: Iterate) -> tuple[Floats, int]:
         if span <= goal:
             break
     return values, made
+
+
+def _leapt(iterate: Iterate, values: Floats) -> Floats:
+    once, _ = iterate.chain.sweep(iterate.operator, values)
+    twice, _ = iterate.chain.sweep(iterate.operator, once)
+    rest = changes_to_come(once - values, twice - once, iterate.operator.discount)
+    return twice if rest is None else twice + rest
 
 
 def _sweeps_to_go(iterate: Iterate, then: int, span_then: float, now: int) -> float:
