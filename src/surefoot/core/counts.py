@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from surefoot.core.compiled import inline, kernel
+from surefoot.core.memory import require_memory
 from surefoot.core.ranges import Range
 from surefoot.core.rows import Rows, offsets, segment_sums
 from surefoot.core.stage import Stage
@@ -66,6 +67,7 @@ class Table(NamedTuple):
     def holding(self, keys: Indices, sums: Floats, spare: int = 0) -> Table:
         """With just these cells, and room for as many again, or for `spare` more."""
         room = 1 << max(len(keys) + max(len(keys), spare) - 1, 63).bit_length()
+        require_memory(72 * room, f"Counting {len(keys):,} distinct outcomes")
         more_keys, more_sums = np.zeros(room, np.int64), np.zeros((room, 6))
         more_keys[: len(keys)], more_sums[: len(keys)] = keys, sums
         slots, size = _slots(keys, 4 * room), np.array([len(keys)], np.int64)

@@ -16,6 +16,7 @@ import numpy as np
 from surefoot.core import arrays
 from surefoot.core.arguments import float_array
 from surefoot.core.errors import InputError
+from surefoot.core.forks import queries_polars
 from surefoot.core.labels import Labels
 from surefoot.core.mdp import MDP
 from surefoot.core.rows import offsets
@@ -125,6 +126,7 @@ class Game(MarkovGame):
     def opponent_actions(self) -> Labels:
         return self.players[1].actions
 
+    @queries_polars
     def to_frame(self) -> pl.DataFrame:
         """The game as a table with one row per outcome, which `read_model` reads back."""
         headers = self.actions.headers("action") + self.opponent_actions.headers("opponent_action")

@@ -75,8 +75,9 @@ class LinearPolicy:
         table, columns = to_polars(frame), self.columns or ("state",)
         if column in table.columns or not set(columns) <= set(table.columns):
             raise InputError(f"The frame needs the columns {list(columns)}, and no {column!r}.")
-        states = table.select(columns).rows() if len(columns) > 1 else table[columns[0]].to_list()
-        return table.with_columns(self.actions.to_series(column, self.choices(states, step)))
+        parts = [table[name].to_list() for name in columns]
+        states = list(zip(*parts, strict=True)) if len(parts) > 1 else parts[0]
+        return table.hstack(self.actions.to_series(column, self.choices(states, step)))
 
     def __repr__(self) -> str:
         return (

@@ -17,6 +17,7 @@ from surefoot.core import arrays
 from surefoot.core.arguments import float_array
 from surefoot.core.devices import Device, checked_device, to_host, within_card_memory
 from surefoot.core.errors import InputError
+from surefoot.core.forks import queries_polars
 from surefoot.core.labels import MISSING, Labels
 from surefoot.core.outcomes import Outcomes, stages_from, with_common_sink
 from surefoot.core.rows import segment_numbers
@@ -210,6 +211,7 @@ class MDP:
         )
         return model
 
+    @queries_polars
     def to_frame(self) -> pl.DataFrame:
         """The model as a table with one row per outcome, which `read_model` reads back."""
         import polars as pl

@@ -13,6 +13,8 @@ from surefoot.core.rows import Rows, check_size, offsets, segment_numbers
 from surefoot.core.stage import Naming, PrintedRounding, Stage, checked_stage
 from surefoot.core.types import Array, Floats, Indices, Mask
 
+BYTES_AN_OUTCOME = 115  # at the peak, while a list of them becomes a model
+
 
 class Outcomes(NamedTuple):
     """One entry per outcome. States and actions are positions among their labels."""

@@ -10,8 +10,10 @@ import numpy as np
 from surefoot.core.arguments import random_generator, whole_number
 from surefoot.core.bins import Bins
 from surefoot.core.errors import InputError, UnknownLabelError
+from surefoot.core.forks import queries_polars
 from surefoot.core.frames import to_polars
 from surefoot.core.labels import MISSING, Labels, as_text, header_key
+from surefoot.core.memory import require_memory
 from surefoot.core.rows import offsets, segment_numbers
 from surefoot.core.stage import beyond_rounding
 from surefoot.core.types import Floats, Indices, Mask, Seed
@@ -155,51 +157,49 @@ class Policy:
         It needs a `state` column or one per component, and `step` if the policy depends on that.
         A policy from a log takes that log's own columns, unbinned, and adds a column `deferred`.
         """
-        return self._applied(to_polars(frame), column, fallback, rng)
-
-    def _applied(self, frame: pl.DataFrame, column: str, fallback: Any, rng: Seed) -> pl.DataFrame:
         import polars as pl
 
+        frame, generator = to_polars(frame), random_generator(rng)
         if taken := set(self.actions.headers(column)) & set(frame.columns):
             raise InputError(f"The frame has a column {taken.pop()!r}. Name another with column=.")
-        parts = self.states.components or ["state"]
-        names = zip(
-            self.columns or self.states.headers("state"),
-            self.states.headers("state"),
-            parts,
-            strict=True,
-        )
-        if self.learned_from and not self.columns:  # the log had no state
-            keys = pl.select(pl.repeat(self.states[0], len(frame)))
-        else:
-            keys = frame.select(pl.col(_header(frame, *options)) for options in names)
-        state = self.states.find_rows(keys)
-        unknown = state == MISSING
-        if unknown.any() and fallback is _RAISE:
-            row = int(unknown.argmax())
-            label = as_text(keys.row(row) if self.states.components else keys[row, 0])
-            raise UnknownLabelError(f"Row {row} has the unknown state {label}. Pass fallback=.")
-
-        steps = pl.zeros(len(frame), pl.Int8) if self.stationary else pl.col(_header(frame, "step"))
-        action, generator = np.full(len(frame), MISSING), random_generator(rng)
+        state = self._states_in(frame, may_lack=fallback is not _RAISE)
+        unknown, action = state == MISSING, np.full(len(frame), MISSING)
         deferred = np.zeros(len(frame), bool)
-        groups = frame.select(step=steps).with_row_index().group_by("step", maintain_order=True)
-        for (step,), group in groups:
-            rows = group["index"].to_numpy()
+        for step, rows in [(0, slice(None))] if self.stationary else _rows_by_step(frame):
             action[rows] = _drawn(self.rule(step), state[rows], generator)
             if (kept := self.rule(step).deferred) is not None:
                 deferred[rows] = kept[state[rows]] & ~unknown[rows]
-        if unknown.any():
-            action[unknown] = (
-                MISSING if fallback is None else self.actions.index(fallback, "action")
-            )
+        if unknown.any() and fallback is not None:
+            action[unknown] = self.actions.index(fallback, "action")
+        elif unknown.any():
+            action[unknown] = MISSING
         marks = [] if self.rules[0].deferred is None else [pl.Series("deferred", deferred)]
-        return frame.with_columns(*self.actions.to_series(column, action), *marks)
+        columns = [*frame, *self.actions.to_series(column, action), *marks]
+        return pl.DataFrame({series.name: series for series in columns})
+
+    @queries_polars
+    def _states_in(self, frame: pl.DataFrame, may_lack: bool) -> Indices:
+        import polars as pl
+
+        headers, parts = self.states.headers("state"), self.states.components or ["state"]
+        if self.learned_from and not self.columns:  # the log had no state
+            keys = pl.select(pl.repeat(self.states[0], len(frame)))
+        else:
+            names = zip(self.columns or headers, headers, parts, strict=True)
+            keys = frame.select(pl.col(_header(frame, *options)) for options in names)
+        state = self.states.find_rows(keys)
+        if (unknown := state == MISSING).any() and not may_lack:
+            row = int(unknown.argmax())
+            label = as_text(keys.row(row) if self.states.components else keys[row, 0])
+            raise UnknownLabelError(f"Row {row} has the unknown state {label}. Pass fallback=.")
+        return state
 
     def to_frame(self) -> pl.DataFrame:
         """Columns `state, action, probability`, after `step` if the policy depends on it."""
         import polars as pl
 
+        rows = sum(len(rule.action) for rule in self.rules)
+        require_memory(60 * rows, f"The policy's table of {rows:,} rows")
         entries = [rule.entries() for rule in self.rules]
         state, action, probability = map(np.concatenate, zip(*entries, strict=True))
         step = np.repeat(np.arange(len(entries)), [len(entry[0]) for entry in entries])
@@ -221,6 +221,13 @@ class Policy:
     def __repr__(self) -> str:
         steps = "" if self.stationary else f", {len(self.rules):,} steps"
         return f"Policy({len(self.states):,} states, {len(self.actions):,} actions{steps})"
+
+
+@queries_polars
+def _rows_by_step(frame: pl.DataFrame) -> list[tuple[Any, Any]]:
+    steps = frame[_header(frame, "step")].to_frame("step").with_row_index()
+    groups = steps.group_by("step", maintain_order=True)
+    return [(step, group["index"].to_numpy()) for (step,), group in groups]
 
 
 def _header(frame: pl.DataFrame, *names: str) -> str:

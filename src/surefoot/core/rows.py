@@ -8,6 +8,7 @@ import numpy as np
 
 from surefoot.core.devices import Device, device_of, greatest, moved, on_card, sparse_library
 from surefoot.core.errors import InputError
+from surefoot.core.memory import require_memory
 from surefoot.core.types import UNIT_ROUNDOFF, Array, Floats, Indices, Mask
 
 MOST_TRANSITIONS = 2**31 - 1
@@ -146,8 +147,11 @@ def unsigned(indices: Indices) -> Indices:
     return indices.astype(np.int32, copy=False).view(np.uint32)
 
 
-def check_size(transitions: int) -> None:
+def check_size(transitions: int, bytes_each: int = 0) -> None:
+    """`bytes_each` is what building the model will take."""
     if transitions > MOST_TRANSITIONS:
         raise InputError(
             f"The model has {transitions:,} transitions; the limit is {MOST_TRANSITIONS:,}."
         )
+    if bytes_each:
+        require_memory(transitions * bytes_each, f"A model of {transitions:,} transitions")

@@ -70,6 +70,12 @@ class Stage:
     def pairs_of(self, states: Indices, actions: Indices) -> Indices:
         """The pair of each state and action, or NO_PAIR where the action is not available."""
         states, actions = beside(self.action, states), beside(self.action, actions)
+        start = self.rows.pair_start
+        usual = start[:-1][states].astype(np.int64) + actions  # if no earlier action is missing
+        if ((usual < start[1:][states]) & (actions >= 0)).all() and (
+            self.action[usual] == actions
+        ).all():
+            return to_host(usual)
         width = max(greatest(self.action, 0), greatest(actions, 0)) + 1
         keys = np.append(self.rows.owners().astype(np.int64) * width + self.action, -1)
         wanted = states.astype(np.int64) * width + actions

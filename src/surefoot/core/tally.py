@@ -9,6 +9,7 @@ import numpy as np
 
 from surefoot.core.cells import Cells, ratio
 from surefoot.core.rows import Rows, rows_from_matrix
+from surefoot.core.threads import dot
 from surefoot.core.types import Floats, Indices, Mask
 
 
@@ -51,7 +52,7 @@ class Tally:
         has_rows = (self.acting if onward is None else onward)[cells.successor]
         self.successor = np.where(has_rows | ends, cells.successor, cells.unknown)
         self.reward = ratio(self._by_source(count * counts.reward), self.source_n)
-        self.reward[-1] = count @ counts.reward / self.n[-1]
+        self.reward[-1] = dot(count, counts.reward) / self.n[-1]
 
     def _by_pair(self, pair: Indices, per_cell: Floats) -> Floats:
         return np.bincount(pair, per_cell, len(self.cells.state)).astype(np.float64, copy=False)
@@ -66,6 +67,10 @@ class Tally:
         average = np.bincount(self.successor, weight, cells.nodes).astype(np.float64)
         average[cells.ended] += not average.any()
         return self.by_outcome(self.chance, average / average.sum())
+
+    @cached_property
+    def transposed(self) -> Any:
+        return self.matrix.T
 
     def by_outcome(self, per_cell: Floats, last_row: Floats | None = None) -> Any:
         """Sums in a sparse (pairs, nodes) matrix, in which pooled pairs share a row."""

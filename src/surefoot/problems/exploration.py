@@ -7,8 +7,11 @@ import numpy as np
 
 from surefoot.core.arguments import fraction, random_generator, whole_number
 from surefoot.core.errors import InputError
+from surefoot.core.labels import Labels
 from surefoot.core.mdp import MDP
+from surefoot.core.outcomes import BYTES_AN_OUTCOME, Outcomes
 from surefoot.core.rows import check_size
+from surefoot.core.stage import Naming
 from surefoot.core.types import Indices, Seed
 from surefoot.formats.vectorized import from_vectorized, integer_range
 
@@ -19,10 +22,13 @@ def bandit(arms: int = 10, *, means: Any = None, rng: Seed = 0) -> MDP:
         means = random_generator(rng).random(len(integer_range(whole_number("arms", arms))))
     chances = [fraction("A mean", mean) for mean in means]
 
-    def outcomes(state: Indices, arm: int) -> list[tuple[Any, ...]]:
-        return [(chances[arm], state, 1.0, True), (1 - chances[arm], state, 0.0, True)]
-
-    return from_vectorized(outcomes, 0, range(len(chances)))
+    if not chances:
+        raise InputError("A bandit needs at least one arm.")
+    check_size(2 * len(chances), BYTES_AN_OUTCOME)
+    arm, state = np.tile(np.arange(len(chances)), 2), np.zeros(2 * len(chances), np.int64)
+    chance, reward = np.append(chances, np.subtract(1, chances)), np.repeat([1.0, 0], len(chances))
+    outcomes = Outcomes(state, arm, state, chance, reward, state == 0)
+    return MDP.from_outcomes(outcomes, Naming(Labels(1), Labels(len(chances)), False), 0)
 
 
 def deep_sea(size: int = 10, *, rng: Seed = 0) -> MDP:
@@ -31,7 +37,7 @@ def deep_sea(size: int = 10, *, rng: Seed = 0) -> MDP:
     Going right costs 0.01 / size, and doing so every time pays 1. Which action goes right is
     drawn for each cell.
     """
-    check_size(whole_number("size", size) ** 2)
+    check_size(whole_number("size", size) ** 2, BYTES_AN_OUTCOME)
     rightward = random_generator(rng).integers(2, size=(size, size))
 
     def outcomes(cell: Any, action: int) -> list[tuple[Any, ...]]:
@@ -71,7 +77,7 @@ def hard_tree(
     """
     leaves = whole_number("actions", actions, least=2) ** (whole_number("depth", depth) - 1)
     nodes, waits = (leaves * actions - 1) // (actions - 1), whole_number("horizon", horizon) // 3
-    check_size(2 * horizon * actions * nodes)
+    check_size(2 * horizon * actions * nodes, 24)
     chances = waits * leaves * actions
     margin = (1 - 1 / max(chances, 1)) * sqrt(chances / (8 * whole_number("episodes", episodes)))
     if waits < depth or margin > 0.5:

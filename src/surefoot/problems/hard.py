@@ -34,7 +34,7 @@ def hard_z(
         whole_number("choices", choices) * whole_number("actions", actions),
         _stay(discount),
     )
-    check_size(6 * pairs)
+    check_size(6 * pairs, 300)
     extra = 2 * (1 - discount * stay) ** 2 * positive_number("epsilon", epsilon) / discount**2
     coins: list[Coin] = []
     for pair, is_better in enumerate(random_generator(rng).random(pairs) < 0.5):

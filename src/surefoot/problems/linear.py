@@ -44,7 +44,7 @@ class LinearMDP(Features):
 
     def model(self) -> MDP:
         """The same problem as a dense model."""
-        check_size(self.states**2 * self.actions)
+        check_size(self.states**2 * self.actions, 20)
         table, sizes = self.table(range(self.states), self.actions), np.diff(self.edges)
         uniform = np.full(self.states, 1 / self.states)
         return MDP(np.repeat(table / sizes, sizes, axis=2), table @ self.block_rewards, uniform)

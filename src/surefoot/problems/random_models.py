@@ -3,10 +3,11 @@
 import numpy as np
 
 from surefoot.core.arguments import random_generator, whole_number
+from surefoot.core.compiled import kernel
 from surefoot.core.errors import InputError
 from surefoot.core.mdp import MDP
 from surefoot.core.rows import check_size
-from surefoot.core.types import Seed
+from surefoot.core.types import Indices, Mask, Seed
 
 
 def garnet(states: int = 100, actions: int = 5, successors: int = 5, *, rng: Seed = 0) -> MDP:
@@ -20,16 +21,13 @@ def garnet(states: int = 100, actions: int = 5, successors: int = 5, *, rng: See
     pairs = whole_number("states", states) * whole_number("actions", actions)
     if whole_number("successors", successors) > states:
         raise InputError(f"A Garnet with {states} states cannot have {successors} successors.")
-    check_size(pairs * successors)
+    check_size(pairs * successors, 18)
     generator = random_generator(rng)
 
-    # Floyd's sampling without replacement, for all pairs at once.
-    drawn = np.empty((successors, pairs), np.int32)
+    successor = np.empty((pairs, successors), np.int32)
     for i, top in enumerate(range(states - successors, states)):
-        pick = generator.integers(top + 1, size=pairs, dtype=np.int32)
-        drawn[i] = np.where((drawn[:i] == pick).any(axis=0), top, pick)
-    successor = np.ascontiguousarray(drawn.T)
-    del drawn
+        successor[:, i] = generator.integers(top + 1, size=pairs, dtype=np.int32)
+    _make_distinct(successor, np.zeros(states, bool))
     successor.sort(axis=1)
 
     probability = generator.standard_exponential((pairs, successors))
@@ -37,3 +35,16 @@ def garnet(states: int = 100, actions: int = 5, successors: int = 5, *, rng: See
     row_start = np.arange(0, pairs * successors + 1, successors, dtype=np.int32)
     P = csr_array((probability.ravel(), successor.ravel(), row_start), shape=(pairs, states))
     return MDP(P, generator.random((states, actions)), start=0, copy=False)
+
+
+@kernel
+def _make_distinct(picks: Indices, taken: Mask) -> None:
+    """Floyd's sampling without replacement: a repeat becomes the highest that it could be."""
+    count = picks.shape[1]
+    for row in range(len(picks)):
+        for i in range(count):
+            if taken[picks[row, i]]:
+                picks[row, i] = len(taken) - count + i
+            taken[picks[row, i]] = True
+        for i in range(count):
+            taken[picks[row, i]] = False

@@ -14,6 +14,7 @@ from surefoot.core.arguments import confidence_level, random_generator, whole_nu
 from surefoot.core.criterion import Criterion
 from surefoot.core.errors import InputError
 from surefoot.core.mdp import MDP
+from surefoot.core.memory import require_memory
 from surefoot.core.ranges import Range
 from surefoot.core.rows import NO_PAIR
 from surefoot.core.setting import Setting
@@ -83,6 +84,7 @@ class Agent:
         )
         if setting.steps * max(stage.rows.pair_count for stage in outline.stages) > MOST_PAIRS:
             raise InputError(f"The horizon times the pairs may be {MOST_PAIRS:,} at most.")
+        require_memory(80 * setting.steps * setting.nodes, "So many states and steps")
         learner, name = online_method(method)
         if log is not None and not learner.takes_log:
             raise InputError(f"{name} cannot start from a log. Use eager, hy-q or reward-agnostic.")

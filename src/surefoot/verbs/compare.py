@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from surefoot.core.certificate import Certificate
+from surefoot.core.forks import queries_polars
 from surefoot.core.mdp import MDP
 from surefoot.core.types import Floats
 from surefoot.result import Result
@@ -64,6 +65,7 @@ class Comparison:
             return "first" if (lower > 0) != self.first.minimize else "second"
         return "tie"
 
+    @queries_polars
     def to_frame(self) -> pl.DataFrame:
         """One row per state, largest differences first."""
         import polars as pl

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from surefoot.core.forks import queries_polars
 from surefoot.core.log import Log
 from surefoot.core.mdp import MDP
 from surefoot.core.spill import blocks
@@ -22,6 +23,7 @@ class Concentrability(NamedTuple):
     action: Any
 
 
+@queries_polars
 def concentrability(
     log: Log,
     mdp: MDP,

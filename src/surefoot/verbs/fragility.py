@@ -55,5 +55,7 @@ def fragility_table(
             "nominal_policy": run(Problem(mdp, criterion, None, None, 0)).policy,
             **policies,
         }
-    columns = {name: [worth(size, played) for size in sizes] for name, played in policies.items()}
-    return pl.DataFrame({"scale" if unit is None else "radius": sizes, **columns}).fill_nan(None)
+    columns = {
+        name: np.array([worth(size, played) for size in sizes]) for name, played in policies.items()
+    }
+    return pl.DataFrame({"scale" if unit is None else "radius": sizes, **columns}, nan_to_null=True)

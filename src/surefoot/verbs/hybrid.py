@@ -33,8 +33,10 @@ def logged_moves(given: Any, setting: Setting, pairs: int) -> tuple[Draws, Indic
     successor = np.append(states, [setting.nodes - 1, MISSING])[log.successor]
     line, pair = step * (not setting.stationary), np.full(len(log), NO_PAIR)
     kept = line < len(setting.lines)
-    for number, stage in enumerate(setting.lines):
-        pair[line == number] = stage.pairs_of(state[line == number], action[line == number])
+    order = np.argsort(line, kind="stable")
+    parts = np.split(order, np.searchsorted(line[order], np.arange(1, len(setting.lines) + 1)))
+    for stage, rows in zip(setting.lines, parts, strict=False):
+        pair[rows] = stage.pairs_of(state[rows], action[rows])
     if (wrong := kept & (pair == NO_PAIR)).any():
         move = outline.naming.pair(state[wrong.argmax()], action[wrong.argmax()])
         raise InputError(f"The log has {move}, which the environment does not allow.")

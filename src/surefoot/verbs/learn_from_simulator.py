@@ -23,6 +23,7 @@ from surefoot.core.errors import InputError, NotConvergedError
 from surefoot.core.game import GeneralGame, MarkovGame, joint_labels
 from surefoot.core.labels import as_text
 from surefoot.core.mdp import MDP
+from surefoot.core.memory import require_memory
 from surefoot.core.proposal import Proposal
 from surefoot.core.record import Record
 from surefoot.core.setting import Setting
@@ -232,6 +233,8 @@ def _check_setting(setting: Setting, stationary: bool, model_free: bool, name: s
         raise InputError(
             f"The limit is {MOST_PAIRS:,} pairs to sample, and as many states times steps."
         )
+    size = (100 if model_free else 1200) * setting.pairs + 80 * setting.steps * setting.nodes
+    require_memory(size, f"Learning from {setting.pairs:,} pairs")
     means = np.concatenate([stage.rows.reward for stage in setting.outline.stages])
     if setting.knows_rewards and not np.allclose(means, means.clip(*setting.rewards), 1e-12, 0):
         raise InputError("mean_rewards must lie within reward_range.")

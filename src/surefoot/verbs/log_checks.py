@@ -10,6 +10,7 @@ import numpy as np
 from surefoot.core.criterion import Criterion
 from surefoot.core.errors import InputError
 from surefoot.core.log import Log
+from surefoot.core.memory import require_memory
 from surefoot.core.ranges import Range, Ranges
 from surefoot.core.sample import Sample
 from surefoot.core.uncertainty import KL, TV, ChiSquare, Uncertainty
@@ -79,6 +80,8 @@ def criterion_for(log: Log, question: Question) -> Criterion:
             f"The horizon times the log's {len(log.cells.pair):,} distinct transitions may be "
             f"{MOST_CELL_STEPS:,} at most. Use a discount, or wider bins."
         )
+    each = 85 if question.stationary else 700
+    require_memory(each * (criterion.horizon or 0) * len(log.cells.pair), "So long a horizon")
     if criterion.total and not (log.cells.successor == log.ended).any():
         raise InputError(
             "No episode in the log ends, so at discount 1 the total is not finite. Use a discount "

@@ -10,6 +10,7 @@ from surefoot.core.criterion import Criterion
 from surefoot.core.findings import PairValues, pair_frame
 from surefoot.core.following import Following, Plays
 from surefoot.core.mdp import MDP
+from surefoot.core.memory import require_memory
 from surefoot.core.rows import segment_numbers
 from surefoot.core.types import Floats
 from surefoot.formats.policies import as_policy
@@ -45,23 +46,30 @@ def occupancy(
     first = np.zeros(chain.state_count)
     first[: len(mdp.states)] = mdp.first_states(start)
 
-    def table(plays: Plays, per_state: Floats) -> pl.DataFrame:
-        state = segment_numbers(plays.start)
-        pairs = PairValues(
-            state, plays.stage.action[plays.pair], per_state[state] * plays.probability
-        )
+    if criterion.horizon is None:
+        if criterion.average:
+            present = visits.long_run_shares(chain, first)
+        elif criterion.total:
+            present = visits.total_visits(chain, first)
+        else:
+            present = visits.discounted_visits(chain, criterion.discount, first)
+        pairs = _by_pair(following.plays(0), present)
         return pair_frame(mdp.states, mdp.actions, pairs, "occupancy")
 
-    if criterion.horizon is not None:
-        chains = map(following.chain, range(criterion.horizon))
-        return pl.concat(
-            table(following.plays(step), criterion.discount**step * present).select(
-                pl.lit(step, pl.Int64).alias("step"), pl.all()
-            )
-            for step, present in enumerate(visits.step_distributions(chains, first))
-        )
-    if criterion.average:
-        return table(following.plays(0), visits.long_run_shares(chain, first))
-    if criterion.total:
-        return table(following.plays(0), visits.total_visits(chain, first))
-    return table(following.plays(0), visits.discounted_visits(chain, criterion.discount, first))
+    rows = criterion.horizon * len(following.plays(0).pair)
+    require_memory(50 * rows, f"A table of {rows:,} rows")
+    chains = map(following.chain, range(criterion.horizon))
+    steps = [
+        _by_pair(following.plays(step), criterion.discount**step * present)
+        for step, present in enumerate(visits.step_distributions(chains, first))
+    ]
+    pairs = PairValues._make(map(np.concatenate, zip(*steps, strict=True)))
+    step = np.repeat(np.arange(len(steps)), [len(part.state) for part in steps])
+    return pl.DataFrame(
+        [pl.Series("step", step), *pair_frame(mdp.states, mdp.actions, pairs, "occupancy")]
+    )
+
+
+def _by_pair(plays: Plays, per_state: Floats) -> PairValues:
+    state = segment_numbers(plays.start)
+    return PairValues(state, plays.stage.action[plays.pair], per_state[state] * plays.probability)

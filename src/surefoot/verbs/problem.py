@@ -15,8 +15,8 @@ from surefoot.core.errors import InputError
 from surefoot.core.findings import PairValues
 from surefoot.core.following import Following
 from surefoot.core.mdp import MDP
-from surefoot.core.outcomes import Outcomes
-from surefoot.core.rows import Rows
+from surefoot.core.outcomes import BYTES_AN_OUTCOME, Outcomes
+from surefoot.core.rows import Rows, check_size
 from surefoot.core.stage import Stage
 from surefoot.core.types import Floats
 from surefoot.core.uncertainty import Intervals, Uncertainty
@@ -97,6 +97,7 @@ class Problem:
             return MDP.from_outcomes(
                 replies(*self.model_at(0), values, mdp.naming), mdp.naming, mdp.start
             )
+        check_size(horizon * len(mdp.stage(0).rows.successor), BYTES_AN_OUTCOME)
         steps = []
         for step in reversed(range(horizon)):
             outcomes = replies(*self.model_at(step), values, mdp.naming)

@@ -11,14 +11,17 @@ from surefoot.core.criterion import Criterion
 from surefoot.core.errors import InputError
 from surefoot.core.following import Following
 from surefoot.core.mdp import MDP
+from surefoot.core.memory import require_memory
 from surefoot.core.rows import segment_numbers
 from surefoot.core.types import Array, Seed
 from surefoot.formats.policies import as_policy
-from surefoot.sampling.episodes import Moves, play
+from surefoot.sampling.episodes import BATCH, Moves, play
 from surefoot.verbs.planning import plain_host_model
 
 if TYPE_CHECKING:
     import polars as pl
+
+BYTES_A_ROW = 95
 
 
 def rollout(
@@ -35,29 +38,32 @@ def rollout(
     if not mdp.stationary:
         Criterion.of(mdp, None, horizon, False)
     following = Following(mdp, as_policy(policy, mdp, horizon), horizon)
-    generator = random_generator(rng)
-    first = generator.choice(
-        len(mdp.states), whole_number("episodes", episodes), p=mdp.first_states(start)
-    )
-    batches = [
-        pl.DataFrame(_columns(following, m)) for m in play(following, first, horizon, generator)
-    ]
+    generator, episodes = random_generator(rng), whole_number("episodes", episodes)
+    is_endless = all(stage.rows.acting.all() for stage in mdp.stages)
+    require_memory(BYTES_A_ROW * episodes * (horizon if is_endless else 1), "So long a log")
+    first = generator.choice(len(mdp.states), episodes, p=mdp.first_states(start))
+    batches, rows = [], 0
+    for moves in play(following, first, horizon, generator):
+        batches.append(_columns(following, moves))
+        rows += len(moves.step)
+        forecast = rows * episodes / (moves.episode[-1] + 1) if following.stationary else rows
+        require_memory(BYTES_A_ROW * forecast * (rows > BATCH), "So long a log")
     if not batches:
         raise InputError("Every episode starts in a terminal state, so there is nothing to log.")
-    log = pl.concat(batches)
+    log = {name: np.concatenate([part.pop(name) for part in batches]) for name in [*batches[0]]}
     if not following.stationary:
-        log = log.sort("episode", maintain_order=True)
-    cut_off = (log["step"] == horizon - 1) & ~log["terminated"]
+        order = np.argsort(log["episode"], kind="stable")
+        log = {name: column[order] for name, column in log.items()}
     return pl.DataFrame(
         [
-            *log.select("episode", "step"),
-            *mdp.states.to_series("state", log["state"].to_numpy()),
-            *mdp.actions.to_series("action", log["action"].to_numpy()),
-            log["payoff"].alias(mdp.naming.payoff),
-            *mdp.states.to_series("next_state", log["next_state"].to_numpy()),
-            log["terminated"],
-            cut_off.alias("truncated"),
-            log["propensity"],
+            *(pl.Series(name, log[name]) for name in ("episode", "step")),
+            *mdp.states.to_series("state", log["state"]),
+            *mdp.actions.to_series("action", log["action"]),
+            pl.Series(mdp.naming.payoff, log["payoff"]),
+            *mdp.states.to_series("next_state", log["next_state"]),
+            pl.Series("terminated", log["terminated"]),
+            pl.Series("truncated", (log["step"] == horizon - 1) & ~log["terminated"]),
+            pl.Series("propensity", log["propensity"]),
         ]
     )
 
@@ -70,10 +76,8 @@ def _columns(following: Following, moves: Moves) -> dict[str, Array]:
     reward = stage.rows.reward[pair] if reward is None else reward[moves.outcome]
     if mdp.stationary or step + 1 < len(mdp.stages):
         goes_on = mdp.stage(step + 1).rows.acting
-    else:
-        goes_on = np.arange(len(mdp.states) + 1) < len(
-            mdp.states
-        )  # running out of steps is no ending
+    else:  # running out of steps is no ending
+        goes_on = np.arange(len(mdp.states) + 1) < len(mdp.states)
     return {
         "episode": moves.episode,
         "step": moves.step,

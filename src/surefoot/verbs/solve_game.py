@@ -17,6 +17,7 @@ from surefoot.core.findings import Findings, PairValues
 from surefoot.core.following import Following
 from surefoot.core.game import Game
 from surefoot.core.mdp import MDP
+from surefoot.core.memory import require_memory
 from surefoot.core.played import Played, policy_of
 from surefoot.core.policy import Policy
 from surefoot.core.stage import Stage
@@ -35,6 +36,8 @@ def solve_game(game: Game, criterion: Criterion, request: Request) -> Result:
     accuracy, effort = request.accuracy(criterion, joint.start), request.effort()
     spread = max(float(np.ptp(np.append(stage.rows.reward, 0))) for stage in joint.stages)
     accuracy = accuracy._replace(epsilon=accuracy.epsilon or method.usual_epsilon(spread))
+    own_pairs = sum(player.stages[0].rows.pair_count for player in game.players)
+    require_memory(20 * own_pairs * (criterion.horizon or 1), "The strategies of every step")
     solver = GameSolver(partial(_step, game), criterion, joint.naming, method, effort)
     solution, wanted = accuracy.reach(solver, joint.stages[0].rows, effort)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from math import log
+from math import log, prod
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from surefoot.core.arena import Arena
 from surefoot.core.counts import OutcomeCounts
 from surefoot.core.errors import InputError
+from surefoot.core.memory import require_memory
 from surefoot.core.setting import Setting
 from surefoot.core.types import Array, Floats
 
@@ -34,13 +35,15 @@ class Workshop:
 
     def table(self, name: str, shape: tuple[int, ...], fill: Any = 0.0) -> Array:
         """It keeps its entries if it must grow, along its first axis."""
-        if np.prod(shape, dtype=float) > MOST_ENTRIES:
+        if prod(shape) > MOST_ENTRIES:
             raise InputError(
                 f"This method needs a table of {' x '.join(f'{n:,}' for n in shape)} entries; the "
                 f"limit is {MOST_ENTRIES:,}. Use a shorter horizon, or another method."
             )
         old = self._kept.get(name)
         if old is None or old.shape != shape:
+            entries = prod(shape) + sum(table.size for table in self._kept.values())
+            require_memory(2 * 8 * entries, "This method's tables, and a copy for the regret,")
             self._kept[name] = np.full(shape, fill)
             if old is not None:
                 self._kept[name][: len(old)] = old
