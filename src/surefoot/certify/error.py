@@ -18,6 +18,7 @@ from surefoot.core.cells import ratio
 from surefoot.core.compiled import kernel
 from surefoot.core.sample import Sample
 from surefoot.core.tally import Tally
+from surefoot.core.threads import dot
 from surefoot.core.types import Floats, Indices
 from surefoot.planning.course import Course
 
@@ -67,7 +68,7 @@ def error_of(gain: Gain) -> Error:
     unit = np.abs(terms[..., 0]).max() or 1.0  # fourth powers must stay finite
     sums = _sum_rows(rows, terms / unit, chosen / unit, _mean_weights(sample, rows))
     by_stretch, (correction, squares, fourths) = unit * sums[:, 0], sums[:, 1:].sum(axis=0)
-    by_start = gain.start.chance @ (gain.by_state - gain.estimate) ** 2 / gain.start.draws
+    by_start = dot(gain.start.chance, (gain.by_state - gain.estimate) ** 2) / gain.start.draws
     variance = len(by_stretch) * by_stretch.var(ddof=len(by_stretch) > 1) + by_start
     # A pair's few rows understate its variance, so each gets one more, as varied as its state.
     variance += (weight**2 * spread).sum()

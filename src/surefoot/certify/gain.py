@@ -10,6 +10,7 @@ import numpy as np
 
 from surefoot.core.sample import Decisions, Sample
 from surefoot.core.tally import Tally
+from surefoot.core.threads import dot
 from surefoot.core.types import Floats
 from surefoot.planning.course import Course
 
@@ -41,7 +42,7 @@ class Gain:
             for d, t in zip(policy, tallies, strict=True)
         )
         self.differs = any(change.max(initial=0) > 1e-12 for change in changes)
-        self.estimate = float(start.chance @ self.by_state)
+        self.estimate = dot(start.chance, self.by_state)
         self.flattery = max(-sum(map(self._worth_of_handed_back, range(len(policy)))), 0.0)
 
     def _worth_of_handed_back(self, step: int) -> float:
@@ -53,11 +54,9 @@ class Gain:
         tally, visits = self._tallies[step], self.ours.visits[step]
         advantage, visited = tally.advantage(self.ours.q(step)), visits[tally.cells.state]
         rare = visited * tally.seen * (tally.n <= RARE) * (tally.practice < 1)
-        untried = min(rare @ advantage / rare.sum(), 0) if rare.any() else 0
-        return float(
-            (visited * self._handed_back[step]) @ advantage
-            + untried * (visits @ self._untried[step])
-        )
+        untried = min(dot(rare, advantage) / rare.sum(), 0) if rare.any() else 0
+        handed_back = dot(visited * self._handed_back[step], advantage)
+        return handed_back + untried * dot(visits, self._untried[step])
 
     def worth(self) -> Floats:
         """What each state's change of action adds. These sum to the gain (Kakade and Langford)."""
@@ -70,7 +69,7 @@ class Gain:
     def untried_plays(self) -> tuple[float, float]:
         """Plays of an action with no rows in its state: per episode, and as a share of all."""
         visits = self.ours.visits
-        plays = float(sum(map(np.dot, visits, self._untried)))
+        plays = float(sum(map(dot, visits, self._untried)))
         return plays, plays / max(float(np.sum(visits)), 1e-300)
 
     def rare_share(self) -> float:
@@ -78,7 +77,7 @@ class Gain:
         moved = 0.0
         for step, tally in enumerate(self._tallies):
             extra = np.maximum(self.ours.shares[step] + self._handed_back[step] - tally.practice, 0)
-            moved += self.ours.visits[step][tally.cells.state] @ (extra * (tally.n <= RARE))
+            moved += dot(self.ours.visits[step][tally.cells.state], extra * (tally.n <= RARE))
         return moved / max(float(np.sum(self.ours.visits)), 1e-300)
 
 

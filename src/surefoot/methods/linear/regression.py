@@ -76,6 +76,8 @@ def fitted(
     data: Experience, criterion: Criterion, pooled: bool, paid: Range, beta: float, ridge: float
 ) -> Fit:
     """Without a horizon, the backward pass runs until a longer one would change nothing."""
+    from scipy.sparse import csr_array
+
     discount, horizon, _ = criterion
     unit, (pairs, dimension) = paid.high - paid.low or 1.0, data.table.shape
     reward, steps = (
@@ -88,21 +90,25 @@ def fitted(
         np.zeros((horizon or 1, dimension)),
         np.zeros((1 if pooled else steps, dimension, dimension)),
     )
-    values = np.zeros(pairs // data.actions + 1)
+    values, transposed = np.zeros(pairs // data.actions + 1), data.table.T
+    if not pooled:
+        by_step = np.argsort(data.step, kind="stable")
+        starts = np.searchsorted(data.step[by_step], np.arange(steps + 1))
     for step in reversed(range(steps)):
         if not pooled or step == steps - 1:
-            moves: Any = slice(None) if pooled else data.step == step
-            counts = np.bincount(data.pair[moves], minlength=pairs)
-            gram = data.table.T @ (data.table * counts[:, None])
-            inverse = inverses[0 if pooled else step] = np.linalg.inv(
-                gram + ridge * np.eye(dimension)
+            moves: Any = slice(None) if pooled else by_step[starts[step] : starts[step + 1]]
+            pair, successor = data.pair[moves], data.successor[moves] % len(values)
+            counts, total = (
+                np.bincount(pair, minlength=pairs),
+                np.bincount(pair, reward[moves], pairs),
             )
+            onward = csr_array((np.ones(len(pair)), (pair, successor)), shape=(pairs, len(values)))
+            gram = transposed @ (data.table * counts[:, None]) + ridge * np.eye(dimension)
+            inverse = inverses[0 if pooled else step] = np.linalg.inv(gram)
             bonus = beta * _widths(data.table, inverse) if beta else 0.0
         values[ENDED] = -paid.low / unit * left[step + 1]
-        targets = reward[moves] + discount * values[data.successor[moves]]
-        w = weights[step if horizon else 0] = inverse @ (
-            data.table.T @ np.bincount(data.pair[moves], targets, pairs)
-        )
+        targets = total + discount * (onward @ values)
+        w = weights[step if horizon else 0] = inverse @ (transposed @ targets)
         values[:-1] = (
             (data.table @ w + bonus).reshape(-1, data.actions).max(axis=1).clip(0, left[step])
         )

@@ -7,8 +7,10 @@ from math import sqrt
 import numpy as np
 
 from surefoot.core.cells import ratio
+from surefoot.core.compiled import kernel
 from surefoot.core.sample import Decisions, Sample
 from surefoot.core.tally import Tally
+from surefoot.core.threads import dot
 from surefoot.core.types import Floats
 from surefoot.methods.offline.base import OfflineMethod, Proposal, Task
 from surefoot.methods.offline.iteration import choosing, greatest_pairs, improved_practice
@@ -71,7 +73,7 @@ def _improve(tally: Tally, values: Floats, discount: float) -> tuple[Decisions, 
 def _erratic(n: Floats, variance: Floats) -> float:
     """How many times as varied as their states' the outcomes of rare actions are, if more."""
     rare = (n > 1) & (n <= RARE)
-    return max(float(n[rare] @ variance[rare]) / max(float((n[rare] - 1).sum()), 1), 1)
+    return max(dot(n[rare], variance[rare]) / max(float((n[rare] - 1).sum()), 1), 1)
 
 
 def _prior(
@@ -80,11 +82,22 @@ def _prior(
     """Fit true advantages as `slope * popular`, give or take a variance of `effect * usual`."""
     rivals = tally.seen & (tally.practice < 1) & (usual > 0)
     y, x = (part[rivals] / np.sqrt(usual[rivals]) for part in (advantage, popular))
-    noise, others = noise[rivals] / usual[rivals], 1 - tally.practice[rivals]
+    return _fitted_prior(x, y, noise[rivals] / usual[rivals], 1 - tally.practice[rivals])
+
+
+@kernel
+def _fitted_prior(x: Floats, y: Floats, noise: Floats, others: Floats) -> tuple[float, float]:
+    """Weighted least squares for the slope, in turn with the method of moments for the effect."""
     slope, effect = 0.0, LEAST_EFFECT
-    for _ in range(10 if rivals.any() else 0):
-        weight = 1 / (effect + noise)
-        slope = max(float(weight @ (x * y) / (weight @ x**2 + 1)), 0)
-        excess = np.average((y - slope * x) ** 2 - noise * others, weights=weight**2)
-        effect = max(float(excess), LEAST_EFFECT)
+    for _ in range(10 if len(x) else 0):
+        product, square, excess, total = 0.0, 1.0, 0.0, 0.0
+        for i in range(len(x)):
+            weight = 1 / (effect + noise[i])
+            product, square = product + weight * x[i] * y[i], square + weight * x[i] ** 2
+        slope = max(product / square, 0.0)
+        for i in range(len(x)):
+            weight = 1 / (effect + noise[i]) ** 2
+            excess += weight * ((y[i] - slope * x[i]) ** 2 - noise[i] * others[i])
+            total += weight
+        effect = max(excess / total, LEAST_EFFECT)
     return slope, effect

@@ -18,6 +18,7 @@ from surefoot.methods.offline.pessimism import Units
 from surefoot.planning.course import values_of
 
 MOST_ROUNDS = 30  # of policy iteration
+STALE = 0.05  # the share of a round's changes that try something new
 LONGEST_SWEPT = 2000
 
 
@@ -99,12 +100,16 @@ def improved_practice(sample: Sample, improve: Improve) -> Proposal:
     discount, horizon, _ = sample.criterion
     if horizon is not None:
         return backward_pass(sample.tallies, horizon, discount, improve)
-    tally, tried = sample.tally(), set[bytes]()
+    tally, rounds = sample.tally(), 0
     values = values_of(tally, tally.practice, discount)
-    while len(tried) < MOST_ROUNDS:
+    played = tried = np.zeros(len(tally.n), bool)
+    while (rounds := rounds + 1) < MOST_ROUNDS:
         decisions, shares = improve(tally, values)
-        values = values_of(tally, shares, discount)
-        if (key := np.packbits(decisions.shares > 0).tobytes()) in tried:
+        before, values = values, values_of(tally, shares, discount)
+        changes, played = np.count_nonzero((decisions.shares > 0) != played), decisions.shares > 0
+        # Shrinkage can leave a few states changing back and forth for ever.
+        is_stale = np.count_nonzero(played & ~tried) <= STALE * changes
+        if not changes or (is_stale and values.sum() <= before.sum()):
             break
-        tried.add(key)
-    return Proposal([decisions], tally.filled(values), tally.q(values, discount), len(tried) + 1)
+        tried = tried | played
+    return Proposal([decisions], tally.filled(values), tally.q(values, discount), rounds)

@@ -109,6 +109,7 @@ def _design(
     """A mixture of policies whose occupancy d maximises the sum of target log(floor + d)."""
     setting, occupancy = engine.setting, [np.zeros(len(weights)) for weights in target]
     matrices, policies = [line.rows.matrix() for line in seen], []
+    transposed = [matrix.T for matrix in matrices]
     for iteration in range(FRANK_WOLFE_STEPS):
         gradient = [weights / (floor + d) for weights, d in zip(target, occupancy, strict=True)]
         policy, values = np.empty_like(engine.arena.policy), np.zeros(setting.nodes)
@@ -126,5 +127,5 @@ def _design(
             line, acts = setting.line(step), pairs != NO_PAIR
             played = np.bincount(pairs[acts], here[acts], len(target[line]))
             occupancy[line] += played / (iteration + 1)
-            here = played @ matrices[line]
+            here = transposed[line] @ played
     return policies, np.full(len(policies), 1 / len(policies))

@@ -12,6 +12,7 @@ from surefoot.certify.wagers import Doubt
 from surefoot.core.played import Played
 from surefoot.core.rows import offsets
 from surefoot.core.setting import Setting
+from surefoot.core.threads import dot
 from surefoot.core.types import Floats, Indices
 from surefoot.planning.empirical import EmpiricalModel, Plan
 
@@ -19,6 +20,7 @@ EVERYWHERE = 0.1  # of the attention goes to all states alike
 LOG_PRICES = -40.0, 80.0  # of one unit of width, in samples, relative to the reward range
 LEAST_SHARE = 0.003  # of the mean count, so that no error in a forecast starves a pair
 BISECTIONS = 14
+MOST_DOUBTED = 64  # steps; far from the horizon, one step's doubts are much like the next's
 
 
 def width(doubt: Doubt, n: Floats) -> Floats:
@@ -67,15 +69,13 @@ class Outlook(NamedTuple):
         shortfall = np.full(setting.pairs, np.inf)
         strays = np.full(setting.nodes, EVERYWHERE / setting.nodes)
         courses = [model.visits(policy, attention, strays) for policy in (proving, hopeful)]
+        stride = 1 + setting.stationary * (setting.steps // MOST_DOUBTED)
         for step, (here, hoped) in enumerate(zip(*courses, strict=True)):
             line, played, later = setting.line(step), plan.policy[step], plan.values[step + 1]
             part, q = slice(start[line], start[line + 1]), model.q(plan, step)
-            below, above = (side.at(step).doubt(later) for side in sides)
-            # Where the formula understates the present width, believe the bound itself.
-            margin = sides[1].at(step).q(later, np.arange(len(q), dtype=np.int32)) - q
-            above = Doubt(*np.maximum(above, 1e-12 * unit))
-            more = (margin / width(above, model.seen[line].n)).clip(1, 3)
-            doubts[:, part] = np.maximum(doubts[:, part], [*below, *(more * np.array(above))])
+            if step % stride == 0 or step >= setting.steps - MOST_DOUBTED // 4:
+                found = _doubts(sides, step, later, q, model.seen[line].n, unit)
+                doubts[:, part] = np.maximum(doubts[:, part], found)
             visits[0, part][proving[step].pair] += here[played.state]
             visits[1, part][played.pair] += hoped[played.state]
             visits[2, part][played.pair] += np.maximum(here, hoped)[played.state]
@@ -89,7 +89,7 @@ class Outlook(NamedTuple):
         """The lower bound does not use the samples from `before` its policy was fixed."""
         above = np.zeros(self.state[-1] + 1)
         np.maximum.at(above, self.state, width(self.above, n) - self.shortfall)
-        return float(self.visits @ width(self.below, n - before) + self.hopes @ above[self.state])
+        return dot(self.visits, width(self.below, n - before)) + dot(self.hopes, above[self.state])
 
     def least_where(self, enough: Callable[[Floats], bool], n: Floats, before: Floats) -> Floats:
         """The cheapest counts, from `n` up, that are `enough`."""
@@ -115,6 +115,18 @@ class Outlook(NamedTuple):
         most = _cheapest(Doubt(*(worth[self.state] * term for term in self.above)))
         counts: Floats = np.maximum(played, np.minimum(samples_for(self.above, wanted), most))
         return counts.clip(LEAST_SHARE * float(counts.mean()), None)
+
+
+def _doubts(
+    sides: tuple[Side, Side], step: int, later: Floats, q: Floats, n: Floats, unit: float
+) -> list[Floats]:
+    """Both terms below, and then above."""
+    below, above = (side.at(step).doubt(later) for side in sides)
+    # Where the formula understates the present width, believe the bound itself.
+    margin = sides[1].at(step).q(later, np.arange(len(q), dtype=np.int32)) - q
+    above = Doubt(*np.maximum(above, 1e-12 * unit))
+    more = (margin / width(above, n)).clip(1, 3)
+    return [*below, *(more * np.array(above))]
 
 
 def _cheapest(priced: Doubt) -> Floats:
