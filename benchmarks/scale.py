@@ -13,15 +13,11 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from timing import peak_megabytes, timed
 
 import surefoot as sf
 
 EXAMPLE = str(Path(__file__).parents[1] / "examples" / "machine.csv")
-
-
-def megabytes(field):
-    status = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
-    return int(status[field].split()[0]) * 1024 / 1e6
 
 
 def large(problem, size, *settings):
@@ -35,13 +31,10 @@ def large(problem, size, *settings):
         sum(part.nbytes for part in (*stage.rows, stage.action) if isinstance(part, np.ndarray))
         / 1e6
     )
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = megabytes("VmRSS")
-    sf.solve(mdp, discount=0.99)
-    seconds, peak = time.perf_counter() - built, model + megabytes("VmHWM") - before
+    (_, seconds), added = peak_megabytes(lambda: timed(lambda: sf.solve(mdp, discount=0.99)))
     return (
         f"| {problem}, {len(mdp.actions)} actions | {len(mdp.states):,} | {mdp.transition_count:,} "
-        f"| {built - started:.1f} | {seconds:.1f} | {model:,.0f} | {peak / model:.2f} |"
+        f"| {built - started:.1f} | {seconds:.1f} | {model:,.0f} | {1 + added / model:.2f} |"
     )
 
 

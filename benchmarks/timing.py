@@ -1,6 +1,7 @@
-"""The stopwatch that the benchmarks share."""
+"""The stopwatch and the memory gauge that the benchmarks share."""
 
 import time
+from pathlib import Path
 
 
 def timed(run, repeats=1):
@@ -11,3 +12,15 @@ def timed(run, repeats=1):
         outcome = run()
         times.append(time.perf_counter() - started)
     return outcome, min(times)
+
+
+def peak_megabytes(run):
+    """The outcome, and the most memory that it added (Linux only)."""
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = _megabytes("VmRSS")
+    return run(), _megabytes("VmHWM") - before
+
+
+def _megabytes(field):
+    status = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
+    return int(status[field].split()[0]) * 1024 / 1e6
