@@ -3,6 +3,7 @@
 from surefoot import features, methods, problems
 from surefoot.core.bins import Quantiles
 from surefoot.core.certificate import Certificate
+from surefoot.core.equilibrium import Equilibrium
 from surefoot.core.errors import (
     DeviceError,
     InfiniteValueError,
@@ -13,6 +14,7 @@ from surefoot.core.errors import (
     UnknownLabelError,
 )
 from surefoot.core.game import Game, GeneralGame
+from surefoot.core.improvement import Estimates, Improvement
 from surefoot.core.log import Log
 from surefoot.core.mdp import MDP
 from surefoot.core.policy import Policy
@@ -56,8 +58,11 @@ __all__ = [
     "ChiSquare",
     "Comparison",
     "DeviceError",
+    "Equilibrium",
+    "Estimates",
     "Game",
     "GeneralGame",
+    "Improvement",
     "InfiniteValueError",
     "InputError",
     "Intervals",

@@ -47,6 +47,7 @@ class Result(Findings):
         return self._robustness().fragility(radii)
 
     def plot_fragility(self, radii: Sequence[float] | None = None) -> Figure:
+        """A picture of `fragility(radii)`."""
         from surefoot.report import fragility
 
         return fragility.figure(self, self.fragility(radii))
@@ -77,7 +78,11 @@ class Result(Findings):
 
 @dataclass(eq=False, repr=False)
 class LinearResult:
-    """What is learned with features, where the states are not listed. It has no table."""
+    """What is learned with features, where the states are not listed.
+
+    Call `policy(state)` for an action. `rollouts` estimates its value at the start, and `returns`
+    has each episode's if it learned online. There is no table of values, and no certificate.
+    """
 
     policy: LinearPolicy
     criterion: Criterion

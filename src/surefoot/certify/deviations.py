@@ -8,6 +8,7 @@ from surefoot.core.compiled import kernel, kernel_with
 from surefoot.core.contest import Contest
 from surefoot.core.equilibrium import CertifiedPolicy, Exact, Mixture
 from surefoot.core.game import MarkovGame
+from surefoot.core.threads import interruptibly
 from surefoot.core.types import Array, Floats, Mask
 from surefoot.sampling.joint import Field, payoff_to
 
@@ -20,15 +21,8 @@ def of_mixture(field: Field, contest: Contest, mixture: Mixture) -> Exact:
     later = np.zeros((2, players, S + 1))
     for step in reversed(range(contest.horizon)):
         sums = np.zeros((S, players, widest + 1))
-        _mix(
-            field,
-            step,
-            contest.criterion.discount,
-            mixture.weights,
-            mixture.strategies[step],
-            later,
-            sums,
-        )
+        played = mixture.weights, mixture.strategies[step]
+        interruptibly(_mix, field, step, contest.criterion.discount, *played, later, sums)
         best = np.where(contest.available_at(step), sums[..., 1:].transpose(1, 0, 2), -np.inf).max(
             axis=2
         )
@@ -40,9 +34,9 @@ def of_certified(
     game: MarkovGame, field: Field, contest: Contest, policy: CertifiedPolicy
 ) -> Exact:
     """For the start states. The deviator may see the shared episode, so gains are bounds."""
-    H, S = contest.horizon, contest.states
+    H, S, discount = contest.horizon, contest.states, contest.criterion.discount
     available, reached = np.array([contest.available_at(h) for h in range(H)]), _reached(game, H)
-    values, best = _replay(field, available, reached, contest.criterion.discount, policy)[:, :, :S]
+    values, best = interruptibly(_replay, field, available, reached, discount, policy)[:, :, :S]
     starts = np.where(game.joint.first_states() > 0, 1, np.nan)
     return Exact(values * starts, np.maximum(best - values, 0) * starts)
 

@@ -36,7 +36,7 @@ class Bounding(Protocol):
     def doubt(self, values: Floats) -> Doubt: ...
 
 
-class Policy(Protocol):
+class PolicyStep(Protocol):
     """One step of what is played: which pairs, and how their Q-values make the states' values."""
 
     @property
@@ -78,7 +78,7 @@ class Side:
     def at(self, step: int) -> Bounding:
         return self._backups[self._setting.line(step)]
 
-    def values(self, policy: Sequence[Policy] | None, estimate: Floats) -> Floats:
+    def values(self, policy: Sequence[PolicyStep] | None, estimate: Floats) -> Floats:
         """By node, for the first step: of a policy, or of the best. Any `estimate` will do."""
         setting, end = self._setting, self._side > 0
         extreme: Floats = np.where(setting.lines[0].rows.acting, setting.values()[end], 0.0)
@@ -98,7 +98,7 @@ class Side:
         """The one that attains the last bound on the best value."""
         return [Played.surely(self._choices[step]) for step in range(self._setting.steps)]
 
-    def _check_returns(self, policy: Sequence[Policy] | None, later: Floats) -> None:
+    def _check_returns(self, policy: Sequence[PolicyStep] | None, later: Floats) -> None:
         """A bound that passes the far end of the stated range shows that statement to be wrong."""
         (low, high), rows = self._setting.ranges.returns, self._seen[0].rows
         if (low, high) != (-inf, inf):
@@ -108,7 +108,7 @@ class Side:
             if (beyond > 1e-9 * np.abs(q)).any():
                 raise InputError("The samples show a value that return_range rules out.")
 
-    def _sweep(self, step: int, policy: Sequence[Policy] | None) -> Callable[[Floats], Floats]:
+    def _sweep(self, step: int, policy: Sequence[PolicyStep] | None) -> Callable[[Floats], Floats]:
         setting, line = self._setting, self._setting.line(step)
         backup, rows, within = self._backups[line], self._seen[line].rows, setting.values(step)
         if policy is None:

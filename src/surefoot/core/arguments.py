@@ -50,6 +50,12 @@ def refuse(source: str, **options: Any) -> None:
             raise InputError(f"{name}= does not apply to {source}.")
 
 
+def checked_progress(progress: Any) -> Any:
+    if not (progress is None or callable(progress)):
+        raise InputError("progress must be a function, such as print.")
+    return progress
+
+
 def random_generator(rng: Seed) -> np.random.Generator:
     try:
         return np.random.default_rng(rng)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
 from typing import NamedTuple
 
 import numpy as np
@@ -21,30 +22,35 @@ class Certificate:
 
     lower: Floats
     upper: Floats
-    start: Floats | None  # the start distribution, if the model has one
+    start: Floats | None  #: the start distribution, if the model has one
     bounds_optimum: bool
     assumptions: tuple[str, ...]
     confidence: float = 1.0
 
     @property
     def gap(self) -> float:
+        """The widest that the bounds are in any state."""
         return float((self.upper - self.lower).max())
 
     @property
     def start_lower(self) -> float | None:
+        """The lower bound at the start distribution, or None if there is none."""
         return None if self.start is None else mean_bound(self.start, self.lower, -1)
 
     @property
     def start_upper(self) -> float | None:
+        """The upper bound at the start distribution."""
         return None if self.start is None else mean_bound(self.start, self.upper, +1)
 
     @property
     def start_gap(self) -> float | None:
+        """The distance between those two."""
         lower, upper = self.start_lower, self.start_upper
         return None if lower is None or upper is None else upper - lower
 
     def __repr__(self) -> str:
-        return f"Certificate(gap={self.gap:.3g}, confidence={self.confidence:g})"
+        gap = float(Context(3, ROUND_CEILING).create_decimal(repr(self.gap)))
+        return f"Certificate(gap={gap:.3g}, confidence={self.confidence:g})"
 
 
 class TracePoint(NamedTuple):

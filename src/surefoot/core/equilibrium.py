@@ -63,14 +63,17 @@ class Exact(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Equilibrium:
-    policies: tuple[Policy, ...]  # each player's own Markov policy; together they may do worse
-    estimates: Floats  # by player and state: the learners' own tables
-    joint: Mixture | CertifiedPolicy | None  # None if the players act independently
-    available: Array  # by step, player, state and action
-    evaluate: Callable[[], Exact] | None  # if the game is known, and small enough
+    """What several players learned together: `result.equilibrium`."""
+
+    policies: tuple[Policy, ...]  #: each player's own Markov policy; together they may do worse
+    estimates: Floats  #: by player and state: the learners' own tables
+    joint: Mixture | CertifiedPolicy | None  #: None if the players act independently
+    available: Array  #: by step, player, state and action
+    evaluate: Callable[[], Exact] | None  #: if the game is known, and small enough
 
     @cached_property
     def exact(self) -> Exact | None:
+        """Each player's values and gains from deviating, if the game is known and small enough."""
         return None if self.evaluate is None else self.evaluate()
 
     @property

@@ -17,6 +17,8 @@ MOST_DIMENSIONS = 5000  # learners keep square matrices of this size
 
 
 class Features(ABC):
+    """Subclass this to compute features for many states at once."""
+
     by_position = False  # whether a listed state is given by its position, not its label
 
     @abstractmethod
@@ -68,7 +70,8 @@ class Aggregation(_Cells):
 class Tiles(_Cells):
     """Tile coding (Sutton and Barto 2018): several shifted grids over a box of real states.
 
-    Each grid has `tiles` cells along each side. A state outside the box counts as on its edge.
+    The box runs from `low` to `high`. Each of the `tilings` grids has `tiles` cells along each
+    side. A state outside the box counts as on its edge.
     """
 
     def __init__(self, low: Any, high: Any, tiles: int = 6, tilings: int = 4) -> None:

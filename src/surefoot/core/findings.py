@@ -34,8 +34,8 @@ class PairValues(NamedTuple):
 class Traffic(NamedTuple):
     sites: int
     rounds: int
-    bytes: int  # of the arrays sent, both ways
-    lost: tuple[int, ...]  # the sites that failed
+    bytes: int  #: of the arrays sent, both ways
+    lost: tuple[int, ...]  #: the sites that failed
 
 
 class Robustness(NamedTuple):
@@ -50,10 +50,10 @@ class Findings:
     """All numbers are in the user's sign, and for the first step."""
 
     policy: Policy
-    values: Floats  # in state order; gains under the average criterion
-    values_kind: str  # "solved" (midway between the bounds), "held out", "in-sample", or a table
-    certificate: Certificate | None  # the notes say why there is none
-    start: Floats | None  # the start distribution, if there is one
+    values: Floats  #: in state order; gains under the average criterion
+    values_kind: str  #: "solved" (midway between the bounds), "held out", "in-sample", or a table
+    certificate: Certificate | None  #: the notes say why there is none
+    start: Floats | None  #: the start distribution, if there is one
     assumptions: tuple[str, ...]
     criterion: Criterion
     minimize: bool
@@ -61,20 +61,20 @@ class Findings:
     iterations: int
     trace: Sequence[TracePoint]
     notes: tuple[str, ...]
-    pair_values: Callable[[], PairValues]  # computed only when asked for
-    bias: Floats | None = None  # relative values under the average criterion; not certified
+    pair_values: Callable[[], PairValues]  #: computed only when asked for
+    bias: Floats | None = None  #: relative values under the average criterion; not certified
     samples: int = 0
-    uncertainty: str | None = None  # the sets over which every value is a worst or best case
-    robustness: Robustness | None = None  # needs the model, so it is not saved
-    improvement: Improvement | None = None  # from a log, as are the next two
+    uncertainty: str | None = None  #: the sets over which every value is a worst or best case
+    robustness: Robustness | None = None  #: needs the model, so it is not saved
+    improvement: Improvement | None = None  #: from a log, as are the next two
     evidence: Evidence | None = None
-    estimates: Estimates | None = None  # of a given policy
-    opponent_policy: Policy | None = None  # in a zero-sum game
-    equilibrium: Equilibrium | None = None  # from players who learn apart
-    traffic: Traffic | None = None  # of federated learning
-    rollouts: Estimate | None = None  # of a policy learned with features
-    returns: Floats | None = None  # of each episode played online
-    losses: Callable[[], Floats] | None = None  # computes `regret`
+    estimates: Estimates | None = None  #: of a given policy
+    opponent_policy: Policy | None = None  #: in a zero-sum game
+    equilibrium: Equilibrium | None = None  #: from players who learn apart
+    traffic: Traffic | None = None  #: of federated learning
+    rollouts: Estimate | None = None  #: of a policy learned with features
+    returns: Floats | None = None  #: of each episode played online
+    losses: Callable[[], Floats] | None = None  #: computes `regret`
 
     @cached_property
     def regret(self) -> Floats | None:
@@ -90,10 +90,12 @@ class Findings:
         return self.policy.actions
 
     def value(self, state: Any) -> float:
+        """One state's entry in `values`."""
         return float(self.values[self.states.index(state)])
 
     @property
     def start_value(self) -> float | None:
+        """The mean of `values` over the start distribution, or None if there is none."""
         start = self.start
         return None if start is None else float((start * self.values)[start > 0].sum())
 

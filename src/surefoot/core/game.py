@@ -43,6 +43,7 @@ class MarkovGame:
         return self.joint.start
 
     def with_start(self, start: Any) -> Self:
+        """The same game with another start."""
         game = copy.copy(self)
         game.joint = self.joint.with_start(start)
         game.players = tuple(player.with_start(start) for player in self.players)
@@ -82,6 +83,7 @@ class Game(MarkovGame):
         P: Transition probabilities, of shape (S, A, B, S), or sparse of shape (S * A * B, S).
         R: Rewards, of shape (S, A, B) or that of a dense `P`. An action is unavailable if all its
             rewards in a state are infinite.
+        opponent_actions: Labels for the opponent's actions.
 
     The other arguments are those of `MDP`.
     """
@@ -140,6 +142,8 @@ class GeneralGame(MarkovGame):
     Args:
         P: Of shape (S, A1, ..., Am, S), or sparse of shape (S * A1 * ... * Am, S).
         R: Of shape (S, A1, ..., Am, m): each player's reward.
+        start: As for `MDP`.
+        states: Labels for the states.
     """
 
     def __init__(

@@ -22,7 +22,7 @@ class Improvement(NamedTuple):
     confidence: float
     policy_value: float
     practice_value: float
-    effective_rows: float  # about how many equally weighted rows the comparison rests on
+    effective_rows: float  #: about how many equally weighted rows the comparison rests on
 
 
 class Estimates(NamedTuple):
@@ -32,7 +32,7 @@ class Estimates(NamedTuple):
     importance_sampling: float
     weighted_importance_sampling: float
     doubly_robust: float
-    effective_sample_size: float  # in episodes, under importance sampling
+    effective_sample_size: float  #: in episodes, under importance sampling
 
 
 class Evidence(NamedTuple):

@@ -32,13 +32,13 @@ class Log:
     action: Indices
     reward: Floats
     successor: Indices
-    step: Indices  # from 0 within each episode
+    step: Indices  #: from 0 within each episode
     propensity: Floats | None
-    episode_start: Indices  # episode i owns rows episode_start[i] to episode_start[i + 1]
-    state_columns: tuple[str, ...] = ()  # the headers that the state was read from
-    separate: bool = False  # whether the user said that each row is a whole episode
-    pooled: tuple[int, ...] = ()  # actions whose outcome does not depend on the state
-    dropped: Mapping[str, int] = field(default_factory=dict)  # rows, by reason
+    episode_start: Indices  #: episode i owns rows episode_start[i] to episode_start[i + 1]
+    state_columns: tuple[str, ...] = ()  #: the headers that the state was read from
+    separate: bool = False  #: whether the user said that each row is a whole episode
+    pooled: tuple[int, ...] = ()  #: actions whose outcome does not depend on the state
+    dropped: Mapping[str, int] = field(default_factory=dict)  #: rows, by reason
     notes: tuple[str, ...] = ()
 
     @property

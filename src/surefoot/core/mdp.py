@@ -44,11 +44,11 @@ class MDP:
 
     states: Labels
     actions: Labels
-    stages: tuple[Stage, ...]  # one, or one per step
+    stages: tuple[Stage, ...]  #: one, or one per step
     stationary: bool
     start: Floats | None
     minimize: bool
-    notes: tuple[str, ...]  # what the user should know about how the model was read
+    notes: tuple[str, ...]  #: what the user should know about how the model was read
 
     @within_card_memory()
     def __init__(

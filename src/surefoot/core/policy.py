@@ -98,7 +98,11 @@ def checked_rule(
 
 
 class Policy:
-    """Call it with a state to get an action. `rules` has one entry, or one for each step."""
+    """Call it with a state to get an action, and with the step too if it depends on that.
+
+    Every result has one, and `read_policy` makes one from a table. `rules` has one entry, or one
+    for each step.
+    """
 
     def __init__(
         self,
@@ -121,6 +125,7 @@ class Policy:
         return {name: cut for name, cut in zip(self.columns, self.states.bins, strict=False) if cut}
 
     def rule(self, step: int = 0) -> Rule:
+        """One step's decisions, by position in `states` and `actions`."""
         if whole_number("step", step, least=0) >= len(self.rules) and not self.stationary:
             raise InputError(f"The policy covers steps 0 to {len(self.rules) - 1}, not {step}.")
         return self.rules[0 if self.stationary else step]
@@ -146,6 +151,7 @@ class Policy:
         return deferred is not None and bool(deferred[self.states.index(state)])
 
     def probabilities(self, state: Any, step: int = 0) -> dict[Any, float]:
+        """The chance of each action that it plays there."""
         options = self.rule(step).at(self.states.index(state))
         return {self.actions[action]: probability for action, probability in options.items()}
 

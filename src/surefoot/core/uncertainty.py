@@ -56,6 +56,9 @@ class TV(Uncertainty):
     With `support="any"` it may move to any state, and there pays the pair's mean reward; it may
     end the episode only if the model has endings. With `support="nominal"` it stays among the
     outcomes that the pair lists.
+
+    A radius is a number, an (S, A) array, or a mapping from (state, action). With `case="best"`
+    the distribution is chosen to help.
     """
 
     title = "total-variation balls"
@@ -73,13 +76,13 @@ class TV(Uncertainty):
 
 
 class ChiSquare(Uncertainty):
-    """Every q with sum (q - p)^2 / p <= radius."""
+    """Every q with sum (q - p)^2 / p <= radius. `radius` and `case` are as for `TV`."""
 
     title = "chi-square balls"
 
 
 class KL(Uncertainty):
-    """Every q with sum q log(q / p) <= radius."""
+    """Every q with sum q log(q / p) <= radius. `radius` and `case` are as for `TV`."""
 
     title = "Kullback-Leibler balls"
 

@@ -67,10 +67,10 @@ class Entry(NamedTuple):
 # fmt: off
 TABLE = (
     Entry("adaptive", "auto", "solve", "combines the four below", "adapts to the model", "SA + N", Adaptive),
-    Entry("value-iteration", "vi", "solve", "Bellman 1957", "G log(G/e) sweeps", "SA + N/A", ValueIteration),
+    Entry("value-iteration", "vi", "solve", "Bellman 1957", "G log(G/e) sweeps", "SA + (N / A)", ValueIteration),
     Entry("policy-iteration", "pi", "solve", "Howard 1960", "SAG log G linear solves", "SA + N", PolicyIteration),
-    Entry("modified-policy-iteration", "mpi", "solve", "Puterman and Shin 1978", "G log(G/e) sweeps", "SA + N/A", ModifiedPolicyIteration),
-    Entry("gauss-seidel", "gs", "solve", "Hastings 1968", "G log(G/e) sweeps", "SA + N/A", GaussSeidel),
+    Entry("modified-policy-iteration", "mpi", "solve", "Puterman and Shin 1978", "G log(G/e) sweeps", "SA + (N / A)", ModifiedPolicyIteration),
+    Entry("gauss-seidel", "gs", "solve", "Hastings 1968", "G log(G/e) sweeps", "SA + (N / A)", GaussSeidel),
     Entry("linear-program", "lp", "solve", "d'Epenoux 1963", "as HiGHS", "as HiGHS", LinearProgram),
     Entry("partial-policy-iteration", "ppi", "robust solve", "Ho, Petrik and Wiesemann 2021", "adapts to the model", "SA + N", PartialPolicyIteration),
     Entry("drvi", "robust-vi", "robust solve", "Iyengar 2005; Nilim and El Ghaoui 2005", "G log(G/e) sweeps", "SA + N", DRVI),

@@ -7,7 +7,7 @@ then a sum of positive terms, as in Grassmann, Taksar and Heyman (1985), and sta
 however close g is to 1.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -85,10 +85,9 @@ def _eliminate(
             to = _pop_least(earlier, pending)
             pending -= 1
             amount, mass[to] = mass[to], 0.0
-            if amount < cut or used == len(weight):
+            if not _stored(factors, used, to, amount, cut):
                 dropped += amount
                 continue
-            column[used], weight[used] = to, amount
             used += 1
             leaking += amount * leak[to]
             for i in range(np.uint64(start[2 * to + 1]), np.uint64(start[2 * to + 2])):
@@ -102,10 +101,9 @@ def _eliminate(
         start[2 * row + 1], kept = used, 0.0
         for to in later[:ahead]:
             amount, mass[to] = mass[to], 0.0
-            if amount < cut or used == len(weight):
+            if not _stored(factors, used, to, amount, cut):
                 dropped += amount
                 continue
-            column[used], weight[used] = to, amount
             used += 1
             kept += amount
         start[2 * row + 2] = used
@@ -116,6 +114,15 @@ def _eliminate(
         leak[row] = leaking * inverse_pivot[row]
         for i in range(np.uint64(start[2 * row + 1]), np.uint64(used)):
             weight[i] *= inverse_pivot[row]
+
+
+@inline
+def _stored(factors: Factors, used: int, to: Any, amount: float, cut: float) -> bool:
+    """Keep a move, if it is likely enough and there is room."""
+    if amount < cut or used == len(factors.weight):
+        return False
+    factors.column[used], factors.weight[used] = to, amount
+    return True
 
 
 @inline

@@ -28,7 +28,8 @@ def inventory(
 ) -> MDP:
     """The state is the stock, and the action an order that arrives at once.
 
-    Demand is binomial(max_demand, 1/2). What cannot be met is lost, at the shortage cost.
+    Demand is binomial(max_demand, 1/2). What cannot be met is lost, at `shortage_cost` a unit.
+    An order costs `order_cost` plus `unit_cost` a unit, and what is left `holding_cost` a unit.
     """
     whole_number("capacity", capacity)
     whole_number("max_demand", max_demand)
@@ -54,6 +55,7 @@ def queue(capacity: int = 50, *, arrival: float = 0.35, waiting_cost: float = 0.
     """The state is the queue's length, and the action a speed of service.
 
     In each step one customer may arrive (and is turned away by a full queue), or one may leave.
+    `arrival` is the chance of the first, and each customer present costs `waiting_cost`.
     """
     whole_number("capacity", capacity)
     if fraction("arrival", arrival) > 1 - SERVICE["fast"][0]:
@@ -74,7 +76,10 @@ def queue(capacity: int = 50, *, arrival: float = 0.35, waiting_cost: float = 0.
 def machine_replacement(
     levels: int = 20, *, replacement_cost: float = 30.0, worn_cost: float = 10.0
 ) -> MDP:
-    """The state is the machine's wear. Running it costs from 0 when new to `worn_cost`."""
+    """The state is the machine's wear, and the action `keep` or `replace`.
+
+    Running it costs from 0 when new to `worn_cost`, and each step wears it by up to two levels.
+    """
     last = whole_number("levels", levels, least=2) - 1
 
     def outcomes(wear: Indices, action: str) -> Iterator[tuple[Any, ...]]:

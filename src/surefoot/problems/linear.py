@@ -22,8 +22,7 @@ class LinearMDP(Features):
     """Its features are the chances of landing in each of `dimension` equal blocks of states.
 
     They vary smoothly with the state's place on a circle, so that more states only refine the same
-    problem. The next state is uniform in its block, and each block has a chance of paying 1. Pass
-    `.simulator` to a learner, and the object itself as `features=`.
+    problem. The next state is uniform in its block, and each block has a chance of paying 1.
     """
 
     def __init__(self, states: int, actions: int, dimension: int, rng: Seed) -> None:
@@ -72,4 +71,8 @@ class LinearMDP(Features):
 def linear_mdp(
     states: int = 1000, actions: int = 4, dimension: int = 6, *, rng: Seed = 0
 ) -> LinearMDP:
+    """A problem that is exactly linear in `dimension` features, of any size in no memory.
+
+    Pass its `.simulator` to a learner, and the object itself as `features=`.
+    """
     return LinearMDP(states, actions, dimension, rng)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from time import monotonic
 from typing import Any
 
@@ -81,17 +81,14 @@ class Questioner:
                 return
 
     def _checked(self, pairs: Indices, answer: Any, line: int) -> Draws:
-        if not (isinstance(answer, tuple | list) and len(answer) == 3):
-            raise SimulatorError(f"The simulator must return {ANSWER}, not {answer!r:.80}.")
-        next_state, reward, ended = answer
-        if isinstance(ended, bool | np.bool_):
-            # One draw for a whole batch would not be independent, so a lone flag must be fixed.
-            if len(pairs) > 1 and self._lone_flags.setdefault(line, bool(ended)) != ended:
-                raise SimulatorError("terminated must be drawn for each query, not for the batch.")
-            ended = np.full(len(pairs), ended)
+        next_state, reward, ended = three_parts(answer)
+        # One draw for a whole batch would not be independent, so a lone flag must be fixed.
+        is_lone = isinstance(ended, bool | np.bool_) and len(pairs) > 1
+        if is_lone and self._lone_flags.setdefault(line, bool(ended)) != ended:
+            raise SimulatorError("terminated must be drawn for each query, not for the batch.")
         next_state = answer_column("next_states", next_state, len(pairs), None)
         reward = answer_column("rewards", reward, len(pairs), float)
-        ended = answer_column("terminated", ended, len(pairs), bool)
+        ended = flag_column(ended, len(pairs))
         draws = Draws(pairs, np.empty(len(pairs), np.uint32), np.empty(len(pairs)))
         wrong = _convert(next_state, reward, ended, *self._limits, draws.successor, draws.reward)
         if wrong < len(pairs):
@@ -121,6 +118,18 @@ def failure(error: Exception, query: str, hint: str = "") -> SimulatorError:
         return SimulatorError(str(error))
     message = f"The simulator failed on {query}: {type(error).__name__}: {str(error).rstrip('.')}."
     return SimulatorError(message + hint * isinstance(error, TypeError | ValueError))
+
+
+def three_parts(answer: Any) -> Sequence[Any]:
+    if not (isinstance(answer, tuple | list) and len(answer) == 3):
+        raise SimulatorError(f"The simulator must return {ANSWER}, not {answer!r:.80}.")
+    return answer
+
+
+def flag_column(ended: Any, count: int) -> Mask:
+    """One flag may stand for the whole batch."""
+    ended = np.full(count, ended) if isinstance(ended, bool | np.bool_) else ended
+    return answer_column("terminated", ended, count, bool)
 
 
 def answer_column(name: str, given: Any, count: int, kind: type | None) -> Array:

@@ -14,7 +14,13 @@ from surefoot.core.game import MarkovGame
 from surefoot.core.simulator import Simulator
 from surefoot.core.streams import new_stream
 from surefoot.core.types import Array, Floats, Indices
-from surefoot.sampling.answers import ANSWER, ROUNDING, answer_column, failure
+from surefoot.sampling.answers import (
+    ROUNDING,
+    answer_column,
+    failure,
+    flag_column,
+    three_parts,
+)
 from surefoot.sampling.live import Course
 from surefoot.sampling.worlds import outcome_of
 
@@ -101,8 +107,7 @@ def users_sampler(
             answer_column("next_states", next_states, len(states), None),
             sign * rewards,
         )
-        ended = np.full(len(states), ended) if isinstance(ended, bool | np.bool_) else ended
-        ended = answer_column("terminated", ended, len(states), bool)
+        ended = flag_column(ended, len(states))
         slack = ROUNDING * (high - low)
         fits = (rewards >= low - slack) & (rewards <= high + slack)
         is_paid: Any = fits.all(axis=1)
@@ -125,17 +130,16 @@ def users_sampler(
 
 def split_answer(answer: Any, shape: tuple[int, ...]) -> tuple[Any, Floats, Any]:
     """Rewards have a column for each player, or just the first's in a zero-sum game of two."""
-    if not (isinstance(answer, tuple | list) and len(answer) == 3):
-        raise SimulatorError(f"The simulator must return {ANSWER}, not {answer!r:.80}.")
+    next_states, paid, ended = three_parts(answer)
     try:
-        rewards = np.asarray(answer[1], np.float64)
+        rewards = np.asarray(paid, np.float64)
     except (TypeError, ValueError):
         rewards = np.empty(0)
     if rewards.shape != shape and not (shape[1] == 2 and rewards.shape == shape[:1]):
         raise SimulatorError(
             f"rewards must have a column for each player: shape {shape}, not {rewards.shape}."
         )
-    return answer[0], rewards.reshape(shape[0], -1), answer[2]
+    return next_states, rewards.reshape(shape[0], -1), ended
 
 
 def zero_sum_step(step: Callable[..., Any], replies: int) -> Callable[..., Any]:

@@ -15,7 +15,13 @@ from surefoot.core.ranges import Range
 from surefoot.core.simulator import Simulator
 from surefoot.core.streams import new_stream
 from surefoot.core.types import Array, Floats, Indices, Mask
-from surefoot.sampling.answers import ANSWER, ROUNDING, answer_column, failure
+from surefoot.sampling.answers import (
+    ROUNDING,
+    answer_column,
+    failure,
+    flag_column,
+    three_parts,
+)
 from surefoot.sampling.worlds import World
 
 Move = tuple[Any, int, float, Any, bool]  # state, action, reward, next state, ended
@@ -84,8 +90,7 @@ class OpenSimulator:
         next_states, rewards, ended = self._answer(states, actions)
         sign, (low, high) = self._simulator.outline.naming.sign, self._rewards
         rewards = sign * answer_column("rewards", rewards, len(states), float)
-        ended = np.full(len(states), ended) if isinstance(ended, bool | np.bool_) else ended
-        ended = answer_column("terminated", ended, len(states), bool)
+        ended = flag_column(ended, len(states))
         if np.shape(next_states) != states.shape:
             raise SimulatorError(f"next_states must have the states' shape, {states.shape}.")
         next_states = np.where(ended.reshape(-1, *[1] * (states.ndim - 1)), states, next_states)
@@ -121,9 +126,7 @@ class OpenSimulator:
                     answer[0] = tuple(map(self.states.find, answer[0]))
         except Exception as error:
             raise failure(error, f"a batch of {len(states):,}") from error
-        if not (isinstance(answer, tuple | list) and len(answer) == 3):
-            raise SimulatorError(f"The simulator must return {ANSWER}, not {answer!r:.80}.")
-        return answer
+        return three_parts(answer)
 
     def episode(self, choose: Choose, horizon: int) -> Iterator[Move]:
         if self._world:

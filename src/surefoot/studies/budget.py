@@ -35,6 +35,7 @@ def budget(
     A discount gives the methods for simulators and logs, and a horizon those for online learning,
     where `needed` counts the episodes that bring the mean regret to epsilon. `opponent_actions`
     adds games. A method is `optimal` if it matches the lower bound, and its burn-in is below that.
+    `epsilon` is for rewards from 0 to 1, and `concentrability` is that of a log.
     """
     import polars as pl
 

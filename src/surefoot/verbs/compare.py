@@ -38,6 +38,7 @@ class Comparison:
 
     @property
     def difference(self) -> Floats:
+        """By state."""
         return self.first.values - self.second.values
 
     @cached_property

@@ -35,8 +35,9 @@ def concentrability(
     """C* (Rashidinejad et al. 2021), for the best policy that `solve` finds.
 
     Each occupancy is scaled to sum to 1. With a horizon it is each step's share of the episodes.
+    The log must use the model's labels, and the other arguments are as for `occupancy`.
     """
-    best = solve(mdp, discount, horizon=horizon)
+    log, best = require_log(log), solve(mdp, discount, horizon=horizon)
     table = occupancy(mdp, best, 1 if horizon else discount, horizon=horizon, start=start)
     table = table.filter(table["occupancy"] > 0)
     state = mdp.states.find_rows(table.select(mdp.states.headers("state")))
@@ -51,7 +52,7 @@ def concentrability(
 
     keys, rows = key(step, state, action), np.zeros(len(table))
     own_state, own_action = (
-        mdp.states.find_all(require_log(log).states),
+        mdp.states.find_all(log.states),
         mdp.actions.find_all(log.actions),
     )
     for part in blocks(len(log)):

@@ -20,13 +20,13 @@ from surefoot.core.sample import Decisions
 from surefoot.formats.policies import as_policy
 from surefoot.result import Result
 from surefoot.verbs.log_checks import Question
-from surefoot.verbs.offline import Study
+from surefoot.verbs.offline import Inquiry
 
 
 def evaluate_log(log: Log, given: Any, question: Question) -> Result:
-    study = Study(log, question)
-    policy = as_policy(given, _outline(log), study.criterion.horizon)
-    if not policy.stationary and not (study.criterion.horizon or inf) <= len(policy.rules):
+    inquiry = Inquiry(log, question)
+    policy = as_policy(given, _outline(log), inquiry.criterion.horizon)
+    if not policy.stationary and not (inquiry.criterion.horizon or inf) <= len(policy.rules):
         raise InputError(
             f"The policy depends on the step and covers {len(policy.rules)} steps, so it needs a "
             f"horizon of at most {len(policy.rules)}."
@@ -36,17 +36,17 @@ def evaluate_log(log: Log, given: Any, question: Question) -> Result:
             "The log's bins are not the policy's, so one of its states may span several of the "
             "policy's. Read it with bins=policy.bins."
         )
-    matched = [_on_log(log, policy, rule) for rule in policy.rules[: study.steps]]
+    matched = [_on_log(log, policy, rule) for rule in policy.rules[: inquiry.steps]]
     rules, by_step, lacking = zip(*matched, strict=True)
-    decisions = study.explicit(by_step * (study.steps // len(by_step)))
+    decisions = inquiry.explicit(by_step * (inquiry.steps // len(by_step)))
     notes = []
     if lacking[0]:
         notes.append(
             f"The policy has no action for {lacking[0]:,} logged state(s); practice is kept there."
         )
 
-    gain = Gain(study.sample, decisions, study.start, smoothed=False)
-    improvement = judged([gain], study.confidence, log.naming.sign, None)
+    gain = Gain(inquiry.sample, decisions, inquiry.start, smoothed=False)
+    improvement = judged([gain], inquiry.confidence, log.naming.sign, None)
     if (untried := gain.untried_plays()[1]) > 1e-9:
         notes.append(
             f"In {100 * untried:.2g}% of its decisions the policy plays an action never logged "
@@ -63,10 +63,10 @@ def evaluate_log(log: Log, given: Any, question: Question) -> Result:
         )
     elif policy.learned_from is None:
         notes.append("The estimates hold only if this log played no part in choosing the policy.")
-    others = estimates(study.sample, decisions, gain, study.start)
-    if study.start.draws != log.episodes:  # they start where the episodes did
+    others = estimates(inquiry.sample, decisions, gain, inquiry.start)
+    if inquiry.start.draws != log.episodes:  # they start where the episodes did
         others = Estimates(others.model_based, nan, nan, nan, others.effective_sample_size)
-    return study.result(
+    return inquiry.result(
         Policy(
             log.states,
             log.actions,
@@ -80,7 +80,7 @@ def evaluate_log(log: Log, given: Any, question: Question) -> Result:
         gain.ours.q(0),
         gain,
         notes,
-        certificate=study.certificate(decisions, optimum=False),
+        certificate=inquiry.certificate(decisions, optimum=False),
         values_kind="in-sample" if is_own else "held out",
         method="model-based",
         iterations=1,

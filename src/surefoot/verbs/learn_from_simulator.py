@@ -1,14 +1,12 @@
 """`learn_from_simulator`: a policy, for no more samples than its certificate needs."""
 
-import zlib
 from collections.abc import Callable
-from math import ceil, inf
-from pathlib import Path
+from math import inf
 from typing import Any
 
 import numpy as np
 
-from surefoot.certify.robust_backups import can_close, most_moved
+from surefoot.certify.robust_backups import can_close
 from surefoot.certify.sampled import bounds_of, gap_between
 from surefoot.core.arguments import (
     budget,
@@ -17,19 +15,16 @@ from surefoot.core.arguments import (
     random_generator,
     refuse,
 )
-from surefoot.core.counts import LEAST, MOST
 from surefoot.core.criterion import Criterion
 from surefoot.core.errors import InputError, NotConvergedError
 from surefoot.core.game import GeneralGame, MarkovGame, joint_labels
-from surefoot.core.labels import as_text
 from surefoot.core.mdp import MDP
 from surefoot.core.memory import require_memory
 from surefoot.core.proposal import Proposal
-from surefoot.core.record import Record
 from surefoot.core.setting import Setting
 from surefoot.core.simulator import MOST_PAIRS, Simulator
 from surefoot.core.types import FilePath, Seed
-from surefoot.core.uncertainty import KL, TV, ChiSquare, Uncertainty, per_pair
+from surefoot.core.uncertainty import KL, TV, ChiSquare, Uncertainty
 from surefoot.formats import checkpoints
 from surefoot.methods.games.q_ftrl import QFTRL
 from surefoot.methods.simulator.base import MOST_SAMPLES, SimulatorMethod, Task
@@ -40,8 +35,7 @@ from surefoot.verbs.learn_game import contest_of, learn_by_rounds
 from surefoot.verbs.learn_linear import Asked, from_simulator
 from surefoot.verbs.learned import OWN_TABLE, UNPROVED, checked_ranges, result_of
 from surefoot.verbs.monitor import Monitor, Status
-
-REWARD_BINS = 256, 65_536  # the least and the most, under uncertainty
+from surefoot.verbs.resuming import record_for
 
 
 def learn_from_simulator(
@@ -147,7 +141,7 @@ def learn_from_simulator(
     if learner.model_free and (resume or checkpoint is not None):
         raise InputError(f"{name} keeps no counts, so it cannot resume. The default can.")
     record, generator = (
-        _record(simulator, setting, epsilon, resume, checkpoint),
+        record_for(simulator, setting, epsilon, resume, checkpoint),
         random_generator(rng),
     )
     if record.samples:  # the same seed must not draw the same samples again
@@ -269,67 +263,6 @@ def _joint_simulator(game: Simulator | MarkovGame) -> Simulator:
         )
         game.joint.rewards = game.rewards
     return game.joint
-
-
-def _record(
-    simulator: Simulator,
-    setting: Setting,
-    epsilon: float | None,
-    resume: bool,
-    checkpoint: FilePath | None,
-) -> Record:
-    source, bins, record = _fingerprint(simulator, setting), _reward_bins(setting, epsilon), None
-    if resume and simulator.last_run is not None:
-        record = simulator.last_run
-        if record.source != source:
-            raise InputError("The last run had another reward range, or other counts by step.")
-    if checkpoint is not None and Path(checkpoint).expanduser().exists():
-        saved = checkpoints.read(checkpoint, setting, source)
-        record = record if record and record.samples > saved.samples else saved
-    if record is None and resume and checkpoint is None:
-        raise InputError("There is no earlier run of this Simulator to resume.")
-    if record is not None and (
-        record.counts[0].bins == 1 < bins or 2 * record.counts[0].bins < bins
-    ):
-        if not setting.knows_rewards and any(
-            (c.sums[:, LEAST] < c.sums[:, MOST]).any() for c in record.counts
-        ):
-            raise InputError(
-                "The earlier run did not keep its random rewards apart finely enough for this "
-                "uncertainty and epsilon. Start a new one."
-            )
-        # Whole multiples split the old bins, so that no two cells merge.
-        bins = record.counts[0].bins * ceil(bins / record.counts[0].bins)
-        record.counts = [counts.rebinned(setting.rewards, bins) for counts in record.counts]
-    return record or Record.empty(source, setting, bins)
-
-
-def _fingerprint(simulator: Simulator, setting: Setting) -> str:
-    """A function's body cannot be told from another's, so only its name counts."""
-    model, outline = simulator.model or simulator.outline, setting.outline
-    name = None if simulator.model else getattr(simulator.step, "__name__", None)
-    facts = name, setting.rewards, setting.stationary, len(setting.lines), outline.minimize
-    labels = [
-        len(part) if part.numbered else list(map(as_text, part)) for part in outline.naming[:2]
-    ]
-    check = zlib.crc32(repr((facts, labels, simulator.knows_rewards, simulator.ends)).encode())
-    for stage in dict.fromkeys(model.stages):
-        for array in (*stage.rows[:5], stage.action):
-            check = zlib.crc32(np.ascontiguousarray(array).data, check)
-    return f"{check:08x}"
-
-
-def _reward_bins(setting: Setting, epsilon: float | None) -> int:
-    """The adversary weighs rewards too, so they are kept apart, finely enough for epsilon."""
-    if (uncertainty := setting.uncertainty) is None:
-        return 1
-    radii = [
-        per_pair("radius", uncertainty.radius, s, setting.outline.naming) for s in setting.lines
-    ]
-    moved = float(most_moved(uncertainty, np.concatenate(radii).max()))
-    blur = 4 * moved * (setting.rewards.high - setting.rewards.low) * setting.reach
-    most = min(REWARD_BINS[1], 2**62 // (setting.pairs * setting.nodes))
-    return ceil(min(max(4 * blur / (epsilon or inf), REWARD_BINS[0]), most))
 
 
 def _shortfall(proposal: Proposal, epsilon: float | None) -> tuple[str, ...]:

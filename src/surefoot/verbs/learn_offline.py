@@ -8,7 +8,6 @@ from surefoot.certify.verdict import held_out_gains, held_out_values, judged, pr
 from surefoot.core.arguments import random_generator, refuse
 from surefoot.core.errors import InfiniteValueError
 from surefoot.core.improvement import BETTER
-from surefoot.core.log import Log
 from surefoot.core.policy import Policy
 from surefoot.core.types import Seed
 from surefoot.core.uncertainty import Uncertainty
@@ -19,11 +18,11 @@ from surefoot.methods.table import offline_method
 from surefoot.verbs.learn_linear import Asked, from_log
 from surefoot.verbs.learned import NO_CERTIFICATE
 from surefoot.verbs.log_checks import Question, require_log
-from surefoot.verbs.offline import Study
+from surefoot.verbs.offline import Inquiry
 
 
 def learn_offline(
-    log: Log,
+    log: Any,
     discount: float | None = None,
     *,
     horizon: int | None = None,
@@ -43,7 +42,7 @@ def learn_offline(
     """Learn a policy, and judge whether it is better than logged practice.
 
     Args:
-        log: From `read_log`.
+        log: From `read_log`, or a table with the usual headers.
         discount: From 0 to 1. At 1 with no horizon, the value is the total until the episode ends.
         horizon: Count exactly this many rewards.
         method: A name or settings from `surefoot.methods`. The default keeps logged practice
@@ -70,23 +69,23 @@ def learn_offline(
     question = Question(
         discount, horizon, confidence, reward_range, return_range, stationary, start
     )
-    study = Study(log, question, uncertainty)
+    inquiry = Inquiry(log, question, uncertainty)
     learner, name = offline_method(method, robust=uncertainty is not None)
-    sample, task = study.sample, Task(study.confidence, uncertainty, generator)
+    sample, task = inquiry.sample, Task(inquiry.confidence, uncertainty, generator)
 
     proposal, gains = learner.fit(sample, task), []
     with suppress(InfiniteValueError):  # half of the rows may make a loop that the whole does not
         gains = held_out_gains(
-            sample, lambda half: learner.fit(half, task).policy, study.start, generator
+            sample, lambda half: learner.fit(half, task).policy, inquiry.start, generator
         )
-    policy = study.explicit(proposal.policy)
-    in_sample = Gain(sample, policy, study.start, smoothed=True)
-    improvement = judged(gains, study.confidence, log.naming.sign, in_sample)
+    policy = inquiry.explicit(proposal.policy)
+    in_sample = Gain(sample, policy, inquiry.start, smoothed=True)
+    improvement = judged(gains, inquiry.confidence, log.naming.sign, in_sample)
     values, values_kind = proposal.values, learner.values_kind
     if isinstance(learner, Cautious) and learner.proven_only and improvement.verdict != BETTER:
         proposal, gains = BehaviourCloning().fit(sample, task), []
-        values, policy = proposal.values, study.explicit(proposal.policy)
-        in_sample = Gain(sample, policy, study.start, smoothed=True)
+        values, policy = proposal.values, inquiry.explicit(proposal.policy)
+        in_sample = Gain(sample, policy, inquiry.start, smoothed=True)
     if values_kind == "held out" and gains:
         values = held_out_values(gains)
     elif values_kind == "held out":
@@ -99,7 +98,7 @@ def learn_offline(
     if uncertainty is not None:
         notes.append("The gain is estimated for the logged conditions, not for the worst case.")
     rules = [log.cells.rule(*decisions) for decisions in policy]
-    return study.result(
+    return inquiry.result(
         Policy(
             log.states, log.actions, rules, horizon is None, (), log.fingerprint, log.state_columns
         ),
@@ -107,7 +106,7 @@ def learn_offline(
         proposal.q,
         in_sample,
         notes,
-        certificate=study.certificate(policy, True, actions) if certifies else None,
+        certificate=inquiry.certificate(policy, True, actions) if certifies else None,
         values_kind=values_kind,
         method=name,
         iterations=proposal.iterations,

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from math import inf
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from surefoot.core.criterion import Criterion
 from surefoot.core.errors import InputError
+from surefoot.core.frames import is_frame
 from surefoot.core.log import Log
 from surefoot.core.memory import require_memory
 from surefoot.core.ranges import Range, Ranges
 from surefoot.core.sample import Sample
 from surefoot.core.uncertainty import KL, TV, ChiSquare, Uncertainty
+from surefoot.formats.logs import read_log
 
 MOST_CELL_STEPS = 100_000_000
 
@@ -31,6 +34,9 @@ class Question(NamedTuple):
 
 
 def require_log(log: Any) -> Log:
+    """A table with the usual headers will do."""
+    if is_frame(log) or isinstance(log, str | PathLike):
+        return read_log(log)
     if not isinstance(log, Log):
         raise InputError(f"Expected a Log, not {type(log).__name__}. Make one with read_log.")
     return log

@@ -1,8 +1,4 @@
-"""What a trajectory's worth to a learner depends on: its rarest pair, and how fast it forgets.
-
-As for the learners, an episode that ends starts anew. `policy` is in any form that `evaluate`
-takes; by default it plays all actions alike.
-"""
+"""What a trajectory's worth to a learner depends on: its rarest pair, and how fast it forgets."""
 
 from math import inf
 from typing import Any
@@ -23,7 +19,10 @@ MOST_DOUBLINGS = 40
 
 
 def min_occupancy(mdp: MDP, policy: Any = None) -> float:
-    """The long-run share of the rarest pair. It is 0 if the trajectory leaves any out."""
+    """The long-run share of the rarest pair. It is 0 if the trajectory leaves any out.
+
+    The trajectory follows `policy`, by default all actions alike, and starts anew when it ends.
+    """
     plays, _, shares = _trajectory(mdp, policy)
     if len(plays.pair) < plays.stage.rows.pair_count:
         return 0.0
@@ -33,7 +32,8 @@ def min_occupancy(mdp: MDP, policy: Any = None) -> float:
 def mixing_time(mdp: MDP, policy: Any = None) -> float:
     """The steps until, from any pair, the chain is within 1/4 of its long run in total variation.
 
-    It is infinite if the chain is periodic or has several closed classes.
+    It is infinite if the chain is periodic or has several closed classes. The trajectory is as for
+    `min_occupancy`.
     """
     if len(plain_host_model(mdp).states) > MOST_STATES:
         raise InputError(f"The mixing time is computed for {MOST_STATES:,} states at most.")

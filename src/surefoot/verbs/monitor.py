@@ -9,8 +9,8 @@ from statistics import median
 from time import monotonic
 from typing import NamedTuple
 
+from surefoot.core.arguments import checked_progress
 from surefoot.core.certificate import TracePoint
-from surefoot.core.errors import InputError
 
 LONG_RUN = 60.0  # seconds
 FIRST_ESTIMATE = 3.0  # seconds
@@ -34,9 +34,8 @@ class Monitor:
         samples: int,
         unit: str = "samples",
     ) -> None:
-        if not (progress is None or callable(progress)):
-            raise InputError("progress must be a function, such as print.")
-        self._progress, self._save, self._unit = progress, save, unit
+        self._progress: Callable[[Status], None] | None = checked_progress(progress)
+        self._save, self._unit = save, unit
         self._status, self.trace = Status(samples, nan, nan), list[TracePoint]()
         self._reported = self._saved = monotonic()
         self._started, self._counted, self._paces = (

@@ -43,7 +43,7 @@ UNCONFOUNDED = (
 )
 
 
-class Study:
+class Inquiry:
     """One log under one criterion."""
 
     def __init__(
@@ -114,6 +114,8 @@ class Study:
             said[0] = "Each row is a separate decision, and affects no other."
         elif self.sample.stationary:
             said.append("An action does the same at every step of an episode, and on every date.")
+        if self.start.draws < inf:
+            said.append("Episodes start as the logged ones did, at exactly those frequencies.")
         said += [
             f"The outcome of {log.actions[action]!r} is the same in every state, where it is "
             "always available."

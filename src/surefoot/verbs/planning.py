@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from surefoot.bellman.adversary import Mixed, Robust
-from surefoot.core.arguments import positive_number, whole_number
+from surefoot.core.arguments import checked_progress, positive_number, whole_number
 from surefoot.core.certificate import Certificate
 from surefoot.core.criterion import Criterion
 from surefoot.core.devices import Device, beside, host_copy, moved, within_card_memory
@@ -64,9 +64,8 @@ class Request(NamedTuple):
         return Accuracy(epsilon, tolerance, start, criterion.horizon or steps)
 
     def effort(self) -> Effort:
-        if not (self.progress is None or callable(self.progress)):
-            raise InputError("progress must be a function, such as print.")
-        return Effort(whole_number("max_iterations", self.max_iterations), self.progress)
+        limit = whole_number("max_iterations", self.max_iterations)
+        return Effort(limit, checked_progress(self.progress))
 
 
 def delivered(

@@ -27,10 +27,18 @@ BYTES_A_ROW = 95
 def rollout(
     mdp: MDP, policy: Any, *, horizon: int, episodes: int = 1, start: Any = None, rng: Seed = None
 ) -> pl.DataFrame:
-    """Play `episodes` episodes, each cut off after `horizon` steps if it has not ended.
+    """Play a policy, and return the log.
 
     The columns are `episode, step, state, action, reward` (or `cost`), `next_state, terminated,
-    truncated, propensity`. The start is as for `occupancy`.
+    truncated, propensity`.
+
+    Args:
+        mdp: The model.
+        policy: In any form that `evaluate` takes.
+        horizon: An episode is cut off after this many steps, if it has not ended.
+        episodes: How many to play.
+        start: By default the model's, or else uniform over the states that act.
+        rng: A seed or a Generator.
     """
     import polars as pl
 

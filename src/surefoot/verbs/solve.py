@@ -28,6 +28,7 @@ def solve(
     method: PlanningMethod | GameMethod | str | None = None,
     epsilon: float | None = None,
     tolerance: float = TOLERANCE,
+    start: Any = None,
     warm_start: Result | None = None,
     final_values: Any = None,
     max_iterations: int = MOST_ITERATIONS,
@@ -45,6 +46,7 @@ def solve(
         method: A name or settings from `surefoot.methods`. The default adapts to the model.
         epsilon: The widest that the bounds may be, in reward units.
         tolerance: Without `epsilon`, that width as a share of the typical value.
+        start: In place of the model's start, for `start_value` and its bounds.
         warm_start: An earlier result for the same states, to start from.
         final_values: What each state is worth after the horizon, as an array or a mapping.
         max_iterations: Give up after this many.
@@ -56,6 +58,8 @@ def solve(
         InfiniteValueError: At discount 1, some state's total is infinite or has no limit.
         NotConvergedError: The solver gave up. The error holds the best result found.
     """
+    if start is not None and isinstance(mdp, MDP | Game):
+        mdp = mdp.with_start(start)
     if isinstance(mdp, Game):
         refuse("a game", average=average, uncertainty=uncertainty, warm_start=warm_start)
         refuse("a game", final_values=final_values, device=device != "cpu" and device)

@@ -38,7 +38,10 @@ class _Euler(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class EULER(Tunable, OnlineMethod):
-    """Zanette and Brunskill (2019)."""
+    """Zanette and Brunskill (2019): Bernstein's bonus, plus the next step's upper less lower value.
+
+    In practice `scale` stands for each constant times its logarithm.
+    """
 
     usual_scale = 0.15
 

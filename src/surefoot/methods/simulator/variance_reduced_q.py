@@ -20,7 +20,11 @@ from surefoot.methods.simulator.phases import Phase, Phased, moments
 
 @dataclass(frozen=True, kw_only=True)
 class VarianceReducedQLearning(Phased):
-    """Wainwright (2019), with the restart that gives G^3. The unspecified constants are 1."""
+    """Wainwright (2019), with the restart that gives G^3. The unspecified constants are 1.
+
+    Each epoch estimates one backup well, and then learns only the difference from it. `scale`
+    multiplies the published sample sizes.
+    """
 
     usual_scale = 0.01
 
