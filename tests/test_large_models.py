@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 import surefoot as sf
+from surefoot.planning.components import end_components
 
 
 def arrays(kind, states=3000, actions=4, outcomes=3):
@@ -154,3 +155,62 @@ def test_a_forked_worker_can_solve():
     expected = solved_values()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert (pool.apply_async(solved_values).get(timeout=60) == expected).all()
+
+
+def naive_end_components(P):
+    """The pairs that never leave their strong component, by dropping the others until none do."""
+    inside = np.ones(P.shape[:2], bool)
+    while True:
+        graph = (P * inside[..., None]).any(axis=1)
+        label = sparse.csgraph.connected_components(graph, connection="strong")[1]
+        stays = inside & ~((P > 0) & (label[:, None, None] != label)).any(axis=2)
+        if (stays == inside).all():
+            return inside
+        inside = stays
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_end_components_of_ladders(seed):
+    rng, rung = np.random.default_rng(seed), 2 + seed % 4
+    state = np.arange(states := 30 * rung)
+    P = np.zeros((states, 3, states))
+    P[state, 0, state // rung * rung + (state + 1) % rung] = 1
+    for action in (1, 2):
+        for way in (1, -1):
+            reached = (state + way * rung * action + rng.integers(rung, size=states)).clip(0)
+            P[state, action, np.where(reached < states, reached, state)] += 0.5
+    P[-rung:] = P[-rung:, :1]
+    for source in rng.integers(states - rung, size=seed // 4):
+        P[source, 2] = np.arange(states) == rng.integers(states)
+    rows = sf.MDP(P, np.zeros(states)).stages[0].rows
+    found = end_components(rows, np.ones(3 * states, bool))
+    assert found.inside.tolist() == naive_end_components(P).ravel().tolist()
+
+
+@pytest.mark.parametrize("discount", [0.999, 1])
+def test_a_model_that_mixes_fast_and_ends_slowly(discount):
+    P, R = arrays("scattered")
+    going_on = 1 - np.random.default_rng(0).random((P.shape[0], 1)) / 200
+    table = sf.MDP(P, R).to_frame()
+    kept = going_on.ravel()[table["state"] * R.shape[1] + table["action"]]
+    parts = [
+        table.with_columns(probability=table["probability"] * share, terminated=ends)
+        for share, ends in ((kept, False), (1 - kept, True))
+    ]
+    result = sf.solve(sf.read_model(parts[0].vstack(parts[1])), discount)
+    played = np.arange(len(R)) * R.shape[1] + result.policy.rule().action
+    chain = sparse.csr_array(P.multiply(going_on))[played]
+    exact = spsolve((sparse.eye_array(len(R)) - discount * chain).tocsc(), R.ravel()[played])
+    assert result.values == pytest.approx(exact, rel=1e-7)
+    assert result.iterations < 100
+
+
+def test_long_run_shares_of_a_chain_that_drifts_and_jumps():
+    states = 3000
+    state, rng = np.arange(states), np.random.default_rng(0)
+    onward = [state + 1, state - 2, rng.integers(states, size=states)]
+    places = np.tile(state, 3), np.concatenate(onward).clip(0, states - 1)
+    P = sparse.csr_array((np.repeat([0.65, 0.3, 0.05], states), places))
+    found = sf.occupancy(sf.MDP(P, np.zeros(states)), 0 * state, average=True)["occupancy"]
+    assert found.sum() == pytest.approx(1)
+    assert found.to_numpy() @ P == pytest.approx(found.to_numpy(), abs=1e-13)

@@ -49,6 +49,10 @@ class Accuracy(NamedTuple):
             # Loose bounds understate the typical value, so approach it in stages.
             epsilon = max(wanted / 2, 0 if gap > epsilon else gap * 1e-6)
 
+    def is_met(self, solution: Solution) -> bool:
+        """The first epsilon is a guess, and far too small where episodes are long."""
+        return self.epsilon is None and solution.gap <= self.tolerance * self._typical(solution)
+
     def _typical(self, solution: Solution) -> float:
         """No more than the smaller of the median |V*| and |V*| at the start, zeros aside."""
         lower, upper = solution.lower, solution.upper

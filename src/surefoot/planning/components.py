@@ -1,5 +1,6 @@
 """End components: sets of states in which some policy can stay for ever (de Alfaro 1997)."""
 
+from math import isqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from surefoot.planning.graph import distances, sources, steer
 from surefoot.planning.solution import Solution
 
 OUTSIDE = -1
+PLAIN_ROUNDS = 3  # enough for most models
+SEARCH_BUDGET = 20  # reads of each transition in a round
 
 
 class Components(NamedTuple):
@@ -31,10 +34,15 @@ def end_components(rows: Rows, allowed: Mask) -> Components:
     if inside.any():
         arrivals = sources(rows, np.arange(rows.pair_count, dtype=np.int32))
         _drop_leaving_pairs(rows, owners, *arrivals, label, inside)
+        rounds = 0
         while inside.any():
-            label = _strong_components(rows.only(inside))
+            label, before = _strong_components(rows.only(inside)), inside.copy()
             if not _drop_leaving_pairs(rows, owners, *arrivals, label, inside):
                 break
+            if (rounds := rounds + 1) >= PLAIN_ROUNDS:
+                reach = min(8 << min(rounds, 20), 64 + isqrt(len(rows.successor)))
+                suspects = np.unique(owners[before & ~inside])
+                _peel_closed_sets(rows, owners, *arrivals, suspects, reach, inside)
     member, used = np.zeros((2, rows.state_count), bool)
     member[owners[inside]] = True
     used[label[member]] = True
@@ -78,6 +86,51 @@ def _drop_leaving_pairs(
                 stuck[queued] = owners[pair]
                 queued += ways_on[owners[pair]] == 0
     return dropped
+
+
+@kernel
+def _peel_closed_sets(
+    rows: Rows,
+    owners: Indices,
+    start: Indices,
+    source: Indices,
+    suspects: Indices,
+    reach: int,
+    inside: Mask,
+) -> None:
+    """Drop the pairs that enter a small set with no way out (Chatterjee and Henzinger 2014).
+
+    Such a set holds a state that has just lost a pair, so only those need a search. Otherwise a
+    ladder of them would lose one rung in each round.
+    """
+    states = len(rows.pair_start) - 1
+    stack, is_stacked = np.empty(states, np.int64), np.zeros(states, np.bool_)
+    found, found_by = np.empty(states, np.int64), np.zeros(states, np.int64)
+    for i in range(len(suspects)):
+        stack[i], is_stacked[suspects[i]] = suspects[i], True
+    stacked, work = len(suspects), 1
+    while stacked and work < SEARCH_BUDGET * len(rows.successor):
+        stacked, search = stacked - 1, work
+        found[0], size, done = stack[stacked], 1, 0
+        is_stacked[found[0]], found_by[found[0]] = False, search
+        while done < size and work < search + reach:
+            work += 1
+            for pair in pairs_of(rows, found[done]):
+                work += 1
+                for i in outcomes_of(rows, pair):
+                    work += inside[pair]
+                    if inside[pair] and found_by[rows.successor[i]] != search:
+                        found[size], found_by[rows.successor[i]] = rows.successor[i], search
+                        size += 1
+            done += 1
+        for state in found[: size if done == size else 0]:
+            for pair in source[start[state] : start[state + 1]]:
+                work, owner = work + 1, owners[pair]
+                if inside[pair] and found_by[owner] != search:
+                    inside[pair] = False
+                    if not is_stacked[owner]:
+                        stack[stacked], is_stacked[owner] = owner, True
+                        stacked += 1
 
 
 @inline

@@ -9,6 +9,7 @@ that the policy ends, and is worth at least L. Both come from solving the model 
 margin added to, or taken from, each reward, and both are checked row by row.
 """
 
+from collections.abc import Callable
 from math import inf, nan, sqrt
 
 import numpy as np
@@ -32,10 +33,17 @@ FIRST_LEAK = 1e-8  # from below every greedy policy ends, so a small leak slows 
 
 
 class Ending:
+    """`is_enough` may accept bounds that are wider than epsilon."""
+
     def __init__(
-        self, rows: Rows, method: PlanningMethod, effort: Effort, values: Floats | None = None
+        self,
+        rows: Rows,
+        method: PlanningMethod,
+        effort: Effort,
+        values: Floats | None = None,
+        is_enough: Callable[[Solution], bool] | None = None,
     ) -> None:
-        self._rows, self._method, self._effort = rows, method, effort
+        self._rows, self._method, self._effort, self._is_enough = rows, method, effort, is_enough
         self._values = values
         self._merging = False  # plateaus, for the upper bound
         self._best: tuple[float, Solution] | None = None  # the least margin proved, and its bounds
@@ -49,7 +57,8 @@ class Ending:
             solution = self._proved(self._values, margin)
             if solution.gap < inf:
                 self._effort.record(nan, solution.gap)
-                if not (widest := self._widest_loose(margin, solution, epsilon)):
+                widest = self._widest_loose(margin, solution, epsilon)
+                if not widest or (self._is_enough and self._is_enough(solution)):
                     break
                 margin *= max(epsilon / widest / 4, 1e-9)
             elif self._effort.failure or (self._best and self._best[0] < 1000 * margin):

@@ -1,5 +1,7 @@
 """The expected total until the episode ends. A loop that pays nothing earns 0."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from surefoot.bellman.sweeps import best_pairs
@@ -27,16 +29,21 @@ class Total:
         method: PlanningMethod,
         effort: Effort,
         values: Floats | None = None,
+        is_enough: Callable[[Solution], bool] | None = None,
     ) -> None:
         free_loops = end_components(rows, rows.reward == 0)
         self._collapsed, self._naming = Collapsed(rows, free_loops), naming
         self._refuse_endless_totals()
         _, self._idling = best_pairs(rows, free_loops.inside.astype(np.float64))
         start = None if values is None else self._collapsed.lowered(values)
-        self._solver = Ending(self._collapsed.rows, method, effort, start)
+        judge = is_enough and (lambda solution: is_enough(self._lifted(solution)))
+        self._solver = Ending(self._collapsed.rows, method, effort, start, judge)
 
     def within(self, epsilon: float) -> Solution:
-        return self._collapsed.lifted(self._solver.within(epsilon), self._idling)
+        return self._lifted(self._solver.within(epsilon))
+
+    def _lifted(self, solution: Solution) -> Solution:
+        return self._collapsed.lifted(solution, self._idling)
 
     def _refuse_endless_totals(self) -> None:
         rows, payoff = self._collapsed.rows, self._naming.payoff

@@ -124,7 +124,7 @@ class _Plan:
         elif criterion.total and isinstance(operator, Robust | Mixed):
             solver = Discounted(with_leak(operator, rows, mdp.naming), rows, method, effort, warm)
         elif criterion.total:
-            solver = Total(rows, mdp.naming, method, effort, warm)
+            solver = Total(rows, mdp.naming, method, effort, warm, accuracy.is_met)
         else:
             solver = Discounted(operator, rows, method, effort, warm)
         self.solution, self._wanted = accuracy.reach(solver, rows, effort)
