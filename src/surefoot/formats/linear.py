@@ -6,11 +6,20 @@ from surefoot.core.criterion import Criterion
 from surefoot.core.features import Featurizer
 from surefoot.core.linear_policy import Estimate, Fit, LinearPolicy
 from surefoot.core.types import Array, FilePath
-from surefoot.formats.archives import Header, read_archive, write_archive
-from surefoot.formats.saved import labels_entry, labels_from
+from surefoot.formats.archives import (
+    Header,
+    read_archive,
+    require,
+    require_types,
+    shaped,
+    texts,
+    typed,
+    write_archive,
+)
+from surefoot.formats.saved_labels import labels_entry, labels_from
 
 FORMAT_VERSION, KIND = 1, "a result with features"
-_PLAIN_FIELDS = ("minimize", "method", "iterations", "samples")
+_PLAIN_FIELDS = {"minimize": bool, "method": str, "iterations": int, "samples": int}
 
 
 def write(found: Any, path: FilePath) -> None:
@@ -35,20 +44,23 @@ def read(path: FilePath, features: Any) -> dict[str, Any]:
     def build(header: Header, arrays: dict[str, Array]) -> dict[str, Any]:
         states = header["states"] and labels_from("states", header["states"], arrays)
         featurizer = Featurizer(features, states, labels_from("actions", header["actions"], arrays))
+        steps, width = shaped(arrays["weights"], "f", None, None).shape
         fit = Fit(
             arrays["weights"],
             arrays["inverses"],
-            float(arrays["beta"]),
-            arrays["offsets"],
-            float(arrays["unit"]),
+            float(shaped(arrays["beta"], "iuf")),
+            shaped(arrays["offsets"], "iuf", steps),
+            float(shaped(arrays["unit"], "iuf")),
         )
-        criterion = Criterion(*header["criterion"])
+        require(steps and (not fit.beta or len(shaped(fit.inverses, "f", None, width, width))))
+        criterion, columns = typed(Criterion(*header["criterion"])), texts(header["columns"])
+        require_types(header, _PLAIN_FIELDS)
         return {
             **{name: header[name] for name in _PLAIN_FIELDS},
-            "policy": LinearPolicy(featurizer, fit, criterion.horizon is None, header["columns"]),
+            "policy": LinearPolicy(featurizer, fit, criterion.horizon is None, columns),
             "criterion": criterion,
-            "notes": tuple(header["notes"]),
-            "rollouts": header["rollouts"] and Estimate(*header["rollouts"]),
+            "notes": texts(header["notes"]),
+            "rollouts": typed(Estimate(*header["rollouts"])) if header["rollouts"] else None,
             "returns": arrays.get("returns"),
         }
 
