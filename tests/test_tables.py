@@ -268,7 +268,7 @@ def test_a_spreadsheet_will_not_run_a_label(tmp_path):
 
 def test_a_failed_write_leaves_the_old_file(table_file):
     path = table_file(CLEAN)
-    with pytest.raises(pl.exceptions.PolarsError):
+    with pytest.raises(sf.InputError, match="Cannot write"):
         sf.write_table(pl.DataFrame({"nested": [[1]]}), path)
     assert path.read_text(encoding="utf-8") == CLEAN
     assert list(path.parent.iterdir()) == [path]

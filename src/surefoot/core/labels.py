@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 MISSING = -1
+_AT_MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)[ T]00:00:00(\.0+)?")
 
 
 class Labels:
@@ -242,10 +244,15 @@ def _spelling(label: Any) -> str:
     """The same for a label, and for what a table makes of it: True and "true", 1 and "1.0"."""
     if isinstance(label, tuple):
         return f"({', '.join(map(_spelling, label))})"
-    text = str(label)
+    text = without_midnight(str(label))
     if text.lower() in ("true", "false"):
         return text.lower()
     return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text
+
+
+def without_midnight(text: str) -> str:
+    """Workbooks and pandas give every date a time."""
+    return date[1] if (date := _AT_MIDNIGHT.fullmatch(text)) else text
 
 
 def header_key(header: str) -> str:

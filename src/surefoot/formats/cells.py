@@ -26,7 +26,7 @@ class Numbers:
         if decimal not in (None, ".", ","):
             raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
         self._table = table
-        self.decimal = decimal or self._decimal_mark([header for header in headers if header])
+        self.decimal = decimal or table.decimal or self._decimal_mark(list(filter(None, headers)))
 
     def read(self, header: str, blank: float | None = None) -> Floats:
         """Blank cells are an error, unless `blank` says what they mean."""
@@ -63,7 +63,7 @@ class Numbers:
         """Half a unit in the last printed place. Whole numbers and fractions are exact."""
         text = _plain(self._table.frame[header].gather(rows).cast(pl.String))
         decimals = text.str.extract(r"[.,](\d+)").str.len_chars().fill_null(0).cast(pl.Int64)
-        exponent = text.str.extract(r"[eE]([-+]?\d+)").cast(pl.Int64).fill_null(0)
+        exponent = text.str.extract(r"[eE]([-+]?\d{1,9})").cast(pl.Int64).fill_null(0)
         places = (decimals - exponent + 2 * text.str.ends_with("%").cast(pl.Int64)).to_numpy()
         exact = text.str.contains(r"/|^[01]([.,]0)?$").to_numpy()
         return np.where(exact, 0, 0.5 * 10.0 ** -np.clip(places, 0, 300))
@@ -117,21 +117,21 @@ class Numbers:
 
 
 def _plain(text: pl.Series) -> pl.Series:
-    """With typographic signs made plain, currency dropped, and accountants' (5) as -5."""
+    """With typographic signs made plain, currency dropped, and accountants' (5) or 5- as -5."""
     # Normalising would run a superscript or a fraction's digits into those before it.
     text = text.str.replace(r"(\d)(\p{No})", "$1+$2").str.normalize("NFKC")
     text = text.str.replace_many(
         {"\u2212": "-", "\u2013": "-", "\u2044": "/", "\u2019": "'", "\u221e": "inf"}
     )
     text = text.str.replace(r"^\p{Sc}\s*-$", "0").str.replace(r"\s*[\p{Sc}--¢]\s*", "")
-    return text.str.replace(r"^\((\d.*)\)$", "-$1").str.replace(r"^([-+])\s+", "$1")
+    return text.str.replace(r"^\((\d.*)\)$|^(\d[\d.,' ]*)-$", "-$1$2").str.replace(
+        r"^([-+])\s+", "$1"
+    )
 
 
 def flags(table: Table, header: str) -> Mask:
     """True or false in its usual spellings. Blanks are false, unless others say so outright."""
-    column = table.frame[header]
-    if column.dtype.is_nested():
-        table.refuse(header, [True], ", but must be true or false.")
+    column = table.plain(header)
     if column.dtype == pl.Boolean and not column.has_nulls():
         return column.to_numpy()
     text = column.cast(pl.String)

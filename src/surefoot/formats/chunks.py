@@ -1,20 +1,19 @@
 """Tables of any size, and any number of them, a piece at a time."""
 
-import glob
-import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from os import PathLike
+from os import SEEK_END, PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import polars as pl
 
 from surefoot.core.errors import InputError
-from surefoot.core.frames import is_frame, to_polars
-from surefoot.formats.grids import Grid, Wanted, decoded, found_header, grid_under
+from surefoot.core.frames import computing, is_frame, to_polars
+from surefoot.formats.grids import MOST_BYTES, Grid, Wanted, decoded, found_header, grid_under
 from surefoot.formats.minari import frame_if_minari
-from surefoot.formats.table import PARQUET, WORKBOOKS, Table, read_table, tidied
+from surefoot.formats.paths import contents, files_matching
+from surefoot.formats.table import PARQUET, WORKBOOKS, Table, read_table, reading_parquet, tidied
 
 CHUNK_BYTES = 2**24
 CHUNK_ROWS = 2**19
@@ -27,9 +26,7 @@ def sources_of(given: Any) -> list[Any]:
     for source in given if isinstance(given, list | tuple) else [given]:
         source = frame_if_minari(source)
         if isinstance(source, str | PathLike):
-            path = Path(source).expanduser()
-            matches = [] if path.exists() else sorted(glob.glob(str(path)), key=_natural)  # noqa: PTH207
-            sources += [Path(match) for match in matches] or [path]
+            sources += files_matching(source)
         else:
             sources.append(source)
     paths = [source.resolve() for source in sources if isinstance(source, Path)]
@@ -40,22 +37,16 @@ def sources_of(given: Any) -> list[Any]:
     return sources
 
 
-def _natural(name: str) -> list[Any]:
-    """day2 comes before day10."""
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", name))]
-
-
 def chunks_of(source: Any, wanted: Wanted, sheet: str | None) -> Iterator[Table]:
     if is_frame(source):
         frame = source if isinstance(source, pl.LazyFrame) else to_polars(source)
-        yield from _frame_chunks(frame, "the frame", 0)
+        with computing():
+            yield from _frame_chunks(frame, "the frame", 0)
     elif not (isinstance(source, Path) and source.is_file()) or source.suffix.lower() in WORKBOOKS:
         yield read_table(source, wanted, sheet)
     elif source.suffix.lower() in PARQUET:
-        try:
+        with reading_parquet(source.name):
             yield from _frame_chunks(pl.scan_parquet(source, glob=False), source.name, 1)
-        except (pl.exceptions.PolarsError, OSError) as error:
-            raise InputError(f"{source.name} cannot be read as Parquet: {error}") from None
     else:
         try:
             with source.open("rb") as file:
@@ -83,8 +74,11 @@ def _text_chunks(file: BinaryIO, name: str, wanted: Wanted) -> Iterator[Table]:
     header, above = None, 0
     while data := file.read(CHUNK_BYTES):
         if header is None and data.startswith(UTF_16_MARKS):  # its lines cannot be found undecoded
-            data += file.read()
-        data += file.readline()
+            data = contents(file.name, MOST_BYTES, "Save it as UTF-8, which is read in pieces.")
+            file.seek(0, SEEK_END)
+        data += (line := file.readline(MOST_BYTES))
+        if len(line) == MOST_BYTES:
+            raise InputError(f"{name} has no line feed in {MOST_BYTES >> 20:,} MiB of text.")
         if b'"' in data and data.count(b'"') % 2:  # a quoted cell runs over the line's end
             data += b"".join(_until_quote_closes(file))
         text = decoded(data, name)

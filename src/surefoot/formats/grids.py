@@ -1,4 +1,4 @@
-"""Find the table in a text file or a workbook, and return its cells as text.
+"""Find the table in a text file, and return its cells as text.
 
 The header is the row that holds the most of our column names. That also settles the separator,
 and skips any title above.
@@ -9,15 +9,21 @@ import io
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import product
+from math import inf
 from typing import NamedTuple, Protocol
 
 import polars as pl
 
 from surefoot.core.errors import InputError
+from surefoot.formats.split_cells import first_split_row
 
+MOST_BYTES = 2 * 2**30
+ENCODINGS = ["utf_16", "utf_8", "cp1252"]  # UTF-16 only after its byte-order mark
+MOST_CHAOS = 0.2  # almost any bytes are valid Windows-1252, but few make sense
 SEPARATORS = ",;\t|"
 HEADER_ROWS = 100  # the header must be among this many
 WRAPPED_LINES = 6  # that the header may run over, where its cells hold line breaks
+LONGEST_HEADER = 20_000  # characters
 SPARE_COLUMNS = 16  # read beyond the header's, to see what stray cells hold
 
 
@@ -57,9 +63,14 @@ def text_grid(data: bytes, name: str, wanted: Wanted) -> Grid:
 def decoded(data: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None:
-        raise InputError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text. Save it as CSV UTF-8.")
+    readings = from_bytes(data, threshold=inf, cp_isolation=ENCODINGS, preemptive_behaviour=False)
+    # The library's own best guess would garble valid UTF-8 that has a symbol such as a minus sign.
+    match = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default=None)
+    if match is None or (match.encoding == "cp1252" and match.chaos > MOST_CHAOS):
+        raise InputError(
+            f"{name} is not UTF-8, UTF-16 or Windows-1252 text. Save it as CSV UTF-8. If it is "
+            "compressed, unpack it; if it is a workbook or Parquet, give its name that suffix."
+        )
     text = str(match)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
@@ -67,16 +78,18 @@ def decoded(data: bytes, name: str) -> str:
 def found_header(text: str, name: str, wanted: Wanted) -> tuple[Header, str]:
     """Also returns the text below it."""
     lines = text.split("\n", HEADER_ROWS + WRAPPED_LINES)
-    top = [line[:20_000] + "\n" for line in lines[: HEADER_ROWS + WRAPPED_LINES]]
+    top = [line[:LONGEST_HEADER] + "\n" for line in lines[: HEADER_ROWS + WRAPPED_LINES]]
     candidates = []
     for index, separator in product(range(min(len(top), HEADER_ROWS)), SEPARATORS):
         reader = csv.reader(
             top[index : index + WRAPPED_LINES], delimiter=separator, skipinitialspace=True
         )
         candidates.append(Header(next(reader), separator, index + reader.line_num))
-    best = _header_among([cells for cells, _, _ in candidates], wanted)
+    best = header_among([cells for cells, _, _ in candidates], wanted)
+    if len(lines[0 if best is None else candidates[best].last_line - 1]) > LONGEST_HEADER:
+        raise InputError(f"The header of {name} is over {LONGEST_HEADER:,} characters long.")
     if best is None:
-        raise _no_header(name, next((line for line in lines if line.strip()), ""))
+        raise no_header(name, next((line for line in lines if line.strip()), ""))
     return candidates[best], "\n".join(lines[candidates[best].last_line :])
 
 
@@ -97,6 +110,11 @@ def grid_under(header: Header, rows: str, name: str, wanted: Wanted, above: int)
     if '"' in body and any(column.str.contains(swallowed).any() for column in cells):
         raise _malformed(name, body, separator, above)
     grid = Grid(headers + [""] * spare, cells.slice(1), above + 1, separator)
+    if (row := first_split_row(headers, grid.cells, rows, separator, wanted.recognise)) is not None:
+        raise InputError(
+            f"Row {above + 1 + row} of {name} has more cells than the header, or a number that "
+            f"runs into the next column. Put quotation marks around a cell with {separator!r}."
+        )
     return grid._replace(trimmed=_needs_no_trimming(body, separator))
 
 
@@ -110,58 +128,12 @@ def _needs_no_trimming(body: str, separator: str) -> bool:
     return not (padded or body.endswith(" "))
 
 
-def workbook_grid(data: bytes, name: str, wanted: Wanted, sheet: str | None) -> Grid:
-    import fastexcel
-
-    def load(title: str, kind: fastexcel.DType, rows: int | None = None) -> pl.DataFrame:
-        return book.load_sheet(
-            title, header_row=None, skip_rows=0, n_rows=rows, dtypes=kind
-        ).to_polars()
-
-    try:
-        book = fastexcel.read_excel(data)
-        if sheet is not None and sheet not in book.sheet_names:
-            raise InputError(f"{name} has no sheet {sheet!r}. It has {book.sheet_names}.")
-        found = {}
-        for title in book.sheet_names if sheet is None else [sheet]:
-            top = load(title, "string", HEADER_ROWS).fill_null("").rows()
-            if (index := _header_among(top, wanted)) is not None:
-                found[title] = index + 1, list(top[index])
-        if not found:
-            raise _no_header(name, None)
-        titles = [title for title in found if wanted.fits(found[title][1])] or list(found)
-        if len(titles) > 1:
-            raise InputError(f"{name} has such a table on each of {titles}. Choose one with sheet.")
-        above, headers = found[titles[0]]
-        text = load(titles[0], "string").slice(above)
-        floats = load(titles[0], "float").slice(above)
-        not_text = load(titles[0], "boolean").slice(above)  # null wherever the cell holds text
-    except fastexcel.FastExcelError as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(f"{name} cannot be read as a workbook: {cause}") from None
-
-    numbers = pl.select(
-        pl.when(kind.is_not_null()).then(number)
-        for kind, number in zip(not_text, floats, strict=True)
-    )
-    # Read as text, a number keeps only nine decimals.
-    cells = pl.select(
-        pl.when(cell.cast(pl.Float64, strict=False) != number)
-        .then(number.cast(pl.String))
-        .otherwise(cell)
-        for cell, number in zip(text, numbers, strict=True)
-    )
-    return Grid(
-        headers, cells, above + 1, None, numbers, titles[0] if len(book.sheet_names) > 1 else None
-    )
-
-
-def _header_among(rows: Iterable[Sequence[str]], wanted: Wanted) -> int | None:
+def header_among(rows: Iterable[Sequence[str]], wanted: Wanted) -> int | None:
     scores = [len({cell for cell in row if wanted.recognise(cell)}) for row in rows]
     return scores.index(max(scores)) if max(scores, default=0) >= 2 else None
 
 
-def _no_header(name: str, first_line: str | None) -> InputError:
+def no_header(name: str, first_line: str | None) -> InputError:
     if first_line == "":
         return InputError(f"{name} is empty.")
     begins = f" It begins {first_line[:80]!r}." if first_line else ""

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from surefoot.core.errors import InputError
-from surefoot.core.labels import MISSING, Labels
+from surefoot.core.labels import MISSING, Labels, without_midnight
 from surefoot.core.spill import Numbering
 from surefoot.core.types import Array, Indices, Mask
 from surefoot.formats.table import Table
@@ -54,8 +54,7 @@ class Vocabulary:
         if not headers or table.frame.is_empty():
             return np.zeros(len(table.frame), np.int32)
         self._headers = self._headers or headers
-        frame = pl.DataFrame(dict(zip(self._headers, table.frame.select(headers), strict=True)))
-        _require_plain_cells(frame.get_columns())
+        frame = pl.DataFrame(dict(zip(self._headers, map(table.plain, headers), strict=True)))
         # Among a million labels, the chance that two share a 64-bit hash is 3 in 100 million.
         filled = frame.drop_nulls()
         numbers, firsts = self._numbering.with_firsts(filled.hash_rows().to_numpy())
@@ -99,16 +98,17 @@ def inferred(text: pl.Series, component: bool) -> pl.Series:
 
 def _joined(table: Table, headers: Sequence[str], component: bool) -> pl.Series:
     """One component's columns end to end, under one type."""
-    columns = [table.frame[header] for header in headers]
-    _require_plain_cells(columns)
-    # Integers too large to be signed are kept as text.
-    kinds = [pl.String if c.dtype == pl.UInt64 and (c >= 2**63).any() else c.dtype for c in columns]
-    if all(kind.is_integer() for kind in kinds):
+    columns = list(map(table.plain, headers))
+    filled = [column for column in columns if column.null_count() < len(column)] or columns
+    kinds = {pl.String() if _is_too_long(column) else column.dtype for column in filled}
+    if kinds == {pl.Boolean()}:
+        return pl.concat(column.cast(pl.Int8).cast(pl.Boolean) for column in columns)
+    if all(kind.is_integer() or kind == pl.Boolean for kind in kinds):
         return pl.concat(column.cast(pl.Int64) for column in columns)
-    if all(kind.is_numeric() for kind in kinds):
+    if len(kinds) > 1:  # 0.1 is the same label at any precision, and 2.0 the same as "2"
+        columns = [spelling(c) if c.dtype.is_float() else c for c in columns]
+    if all(kind.is_numeric() or kind == pl.Boolean for kind in kinds):
         return pl.concat(column.cast(pl.Float64) for column in columns)
-    if all(kind == pl.Boolean for kind in kinds):
-        return pl.concat(columns)
     text = pl.concat(column.cast(pl.String) for column in columns)
     if table.typed:
         return text
@@ -116,10 +116,16 @@ def _joined(table: Table, headers: Sequence[str], component: bool) -> pl.Series:
     return text if headers[0].endswith(TEXT_MARK) else inferred(text, component)
 
 
-def _require_plain_cells(columns: Sequence[pl.Series]) -> None:
-    for column in columns:
-        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
-            raise InputError(f"The column {column.name!r} must hold text or numbers, one per cell.")
+def _is_too_long(column: pl.Series) -> bool:
+    """Integers beyond 64 signed bits are kept as text."""
+    is_wide = column.dtype in (pl.UInt64, pl.Int128, pl.UInt128)
+    return is_wide and column.cast(pl.Int64, strict=False).null_count() > column.null_count()
+
+
+def spelling(column: pl.Series) -> pl.Series:
+    """The same for 7, 7.0 and "7"."""
+    text = column.cast(pl.String)
+    return text.str.strip_suffix(".0") if text.str.ends_with(".0").any() else text
 
 
 def _component_names(role: str, headers: Sequence[str]) -> list[str]:
@@ -149,5 +155,6 @@ def _loosely(column: Array) -> list[object]:
 
 
 def _gist(label: str) -> object:
-    text = "".join(unicodedata.normalize("NFKC", label).casefold().split()).strip("\"'").rstrip(".")
+    text = unicodedata.normalize("NFKC", without_midnight(label))
+    text = "".join(text.casefold().split()).strip("\"'").rstrip(".")
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else text or label

@@ -18,13 +18,14 @@ from surefoot.core.stage import LARGEST_REWARD
 from surefoot.core.types import Array, Floats, Mask
 from surefoot.formats.cells import Numbers, flags
 from surefoot.formats.chunks import all_chunks, chunks_of
-from surefoot.formats.label_columns import Vocabulary
+from surefoot.formats.label_columns import Vocabulary, spelling
 from surefoot.formats.log_episodes import ENDS, FILTERED, TERMINATED, TRUNCATED
 from surefoot.formats.log_roles import LogRoles, Options
 from surefoot.formats.table import Table
 from surefoot.formats.times import Times
 
 QUANTILE_SAMPLE = 1_000_000
+_TOTAL = r"(?i)^(grand |sub-?)?(totals?|sum|summe|gesamt)\s*:?$"
 
 
 class LogColumns:
@@ -45,10 +46,14 @@ class LogColumns:
             sheet=options.sheet,
         )
         for number, tables in enumerate(options.executor.in_order(read, options.sources)):
-            self._file, self._decimal = number, self.options.decimal
+            self._file, decimal = number, options.decimal
             for piece, table in enumerate(tables):
                 if not piece:
                     self.roles.settle(table)
+                table.decimal = Numbers(table, self.roles.numeric_headers(table), decimal).decimal
+                # What one piece shows holds for the rest, but a point may be only the default.
+                if table.decimal == "," or table.separator == ";":
+                    decimal = table.decimal
                 yield table
 
     def fix_bins(self) -> None:
@@ -63,7 +68,7 @@ class LogColumns:
         sample, stride, rng = np.empty(0), 1, np.random.default_rng(0)
         for table in self.tables():
             table = table.only(pl.Series(self._kept(table)))
-            numbers = self._numbers(table, self.roles.binned_headers(table, name)[0])
+            numbers = _numbers(table, self.roles.binned_headers(table, name)[0])
             numbers = numbers[np.isfinite(numbers) & (rng.random(len(numbers)) < 1 / stride)]
             if len(sample := np.append(sample, numbers)) > QUANTILE_SAMPLE:
                 sample, stride = sample[rng.random(len(sample)) < 0.5], 2 * stride
@@ -79,12 +84,6 @@ class LogColumns:
         if self.roles.where is None:
             return np.ones(len(table.frame), bool)
         return self.roles.where.on(table, pl.Boolean).fill_null(False).to_numpy()
-
-    def _numbers(self, table: Table, header: str) -> Floats:
-        numbers = Numbers(table, [header], self._decimal)
-        if table.separator == ";":  # what one piece shows holds for the rest of the file
-            self._decimal = numbers.decimal
-        return numbers.read(header, np.nan)
 
     def encoded(self, table: Table) -> dict[str, Array]:
         """Rows that the filter leaves out stay as gaps, and only their place in time is read."""
@@ -106,9 +105,7 @@ class LogColumns:
             if (blank := table.frame[header].is_null().to_numpy() & kept).any():
                 table.refuse(header, blank, ". Fill it in, or leave the row out with where=.")
         if self.roles.has_episodes:
-            names = [
-                _spelling(table.frame[header]) for header in self.roles.used.get("episode", [])
-            ]
+            names = [spelling(table.plain(header)) for header in self.roles.used.get("episode", [])]
             file = [pl.Series(np.full(len(kept), self._file))] if self.roles.by_file else []
             parts = pl.DataFrame({str(i): part for i, part in enumerate(names + file)})
             columns["episode"] = self._episodes.numbers(parts.hash_rows().to_numpy())
@@ -119,7 +116,7 @@ class LogColumns:
     def _decisions(self, table: Table) -> dict[str, Array]:
         used, count = self.roles.used, len(table.frame)
         if self.roles.formula is None:
-            payoff = self._numbers(table, used[self.roles.payoff][0])
+            payoff = _numbers(table, used[self.roles.payoff][0])
         else:
             payoff = (
                 self.roles.formula.on(table, pl.Float64, used["action"])
@@ -135,7 +132,7 @@ class LogColumns:
         columns: dict[str, Array] = {"reward": payoff, "marks": marks}
 
         binned = [
-            pl.Series(header, bins.labels(self._numbers(table, header)), nan_to_null=True)
+            pl.Series(header, bins.labels(_numbers(table, header)), nan_to_null=True)
             for name, bins in self.bins.items()
             for header in self.roles.binned_headers(table, name)
         ]
@@ -152,8 +149,11 @@ class LogColumns:
         needed = decided | (bool(stated) and np.logical_and.reduce([s.to_numpy() for s in stated]))
         if (wrong := needed & ~(np.abs(payoff) <= LARGEST_REWARD)).any():
             self._refuse_payoff(table, wrong)
+        if not self.options.exact_labels and (idle := ~decided & np.isfinite(payoff)).any():
+            is_bare = (columns["state"] == MISSING) & (marks == 0) & (not self.roles.has_episodes)
+            _refuse_totals(table, payoff, idle, is_bare)
         for header in used.get("propensity", []):
-            columns["propensity"] = chance = self._numbers(table, header)
+            columns["propensity"] = chance = _numbers(table, header)
             if (wrong := decided & ~((chance > 0) & (chance <= 1))).any():
                 table.refuse(header, wrong, ", but a propensity is above 0 and at most 1.")
         return columns
@@ -175,7 +175,20 @@ class LogColumns:
         )
 
 
-def _spelling(column: pl.Series) -> pl.Series:
-    """The same for 7, 7.0 and "7", since files of one log may differ in type."""
-    text = column.cast(pl.String)
-    return text.str.strip_suffix(".0") if text.str.ends_with(".0").any() else text
+def _numbers(table: Table, header: str) -> Floats:
+    return Numbers(table, [header], None).read(header, np.nan)
+
+
+def _refuse_totals(table: Table, payoff: Floats, idle: Mask, is_bare: Mask) -> None:
+    """A row with a payoff but no decision would be added to the decision before it."""
+    rows = np.flatnonzero(idle)
+    text = table.frame.select(pl.col(pl.String))[rows]
+    named = [column.str.contains(_TOTAL).fill_null(False).to_numpy() for column in text]
+    is_total = np.logical_or.reduce([np.zeros(len(rows), bool), *named])
+    if idle[-1] and len(payoff) > 2 and is_bare[-1]:
+        is_total[-1] |= payoff[-1] != 0 and np.isclose(payoff[-1], np.nansum(payoff[:-1]))
+    if is_total.any():
+        raise InputError(
+            f"Row {table.row_numbers[rows[is_total.argmax()]]} of {table.name} looks like a total. "
+            "Remove it; or if it closes an episode, use the exact_labels option."
+        )

@@ -12,7 +12,7 @@ from surefoot.core.errors import InputError
 from surefoot.core.jobs import Executor
 from surefoot.core.labels import header_key
 from surefoot.formats.expressions import Expression
-from surefoot.formats.roles import Roles, Schema
+from surefoot.formats.roles import LIKE_TERMINATED, Roles, Schema, listed_headers
 from surefoot.formats.table import Table
 
 SCHEMA = Schema(
@@ -31,7 +31,7 @@ SCHEMA = Schema(
     required=("action",),
     foreign=(),
     lookalikes={
-        "terminated": "termina|done|absorbing|^(is|episode)?(ends?|ended|final|last)(state)?$",
+        "terminated": LIKE_TERMINATED,
         "truncated": "trunc|timeout|timelimit|censor",
         "propensity": "propens|pscore|^(action|logging|behaviou?r)?prob(ability)?$|^(p|chance)$",
         "episode": "^(episode|trajectory|traj|session|run|trial|game)(id|no|number|index)?$",
@@ -56,6 +56,7 @@ class Options:
     sheet: str | None
     decimal: str | None
     day_first: bool | None
+    exact_labels: bool
 
 
 class LogRoles:
@@ -109,9 +110,9 @@ class LogRoles:
         named = [role for role, given in self._payoff_given.items() if _is_given(given)]
         changes: dict[str, Any] = {r: None for r in ("reward", "cost") if named and r not in named}
         episode = self._chosen.get("episode")
-        self.by_file = "file" not in keys and "file" in _listed(episode)
+        self.by_file = "file" not in keys and "file" in listed_headers(episode)
         if self.by_file:
-            changes["episode"] = [header for header in _listed(episode) if header != "file"]
+            changes["episode"] = [header for header in listed_headers(episode) if header != "file"]
         roles = self._roles(changes | dict.fromkeys(formulas))
 
         if not (roles.find_parts(table, "state") or roles.is_chosen("state")):
@@ -152,6 +153,12 @@ class LogRoles:
     def has_episodes(self) -> bool:
         return "episode" in self.used or self.by_file
 
+    def numeric_headers(self, table: Table) -> list[str]:
+        """Those that may hold numbers, and so settle the decimal mark together."""
+        roles = self.payoff, "propensity", "where", "ends"
+        binned = [h for name in self.options.bins for h in self.binned_headers(table, name)]
+        return [*binned, *(header for role in roles for header in self.used.get(role, []))]
+
     def binned_headers(self, table: Table, name: str) -> list[str]:
         for roles in (("state", "next_state"), ("action",)):
             for i, header in enumerate(self.used.get(roles[0], [])):
@@ -173,10 +180,6 @@ def _is_header(text: str, table: Table) -> bool:
 
 def _is_given(option: Any) -> bool:
     return isinstance(option, pl.Expr) or bool(option)
-
-
-def _listed(headers: Any) -> list[str]:
-    return [headers] if isinstance(headers, str) else list(headers or [])
 
 
 def _shape(used: Mapping[str, list[str]]) -> dict[str, list[str]]:

@@ -22,7 +22,7 @@ MOST_ROWS = 2**31 - 1
 PLACEHOLDERS = {"NA", "N/A", "#N/A", "NULL", "null", "NaN", "nan"}
 
 
-def log_from_tables(options: Options, history: bool, minimize: bool, exact_labels: bool) -> Log:
+def log_from_tables(options: Options, history: bool, minimize: bool) -> Log:
     reader = LogColumns(options)
     reader.fix_bins()
     spilled: dict[str, Column] = {}
@@ -40,7 +40,7 @@ def log_from_tables(options: Options, history: bool, minimize: bool, exact_label
 
     states = _labels(reader.states, reader.bins_of(table, "state"), columns, "state", "next_state")
     actions = _labels(reader.actions, reader.bins_of(table, "action"), columns, "action")
-    for labels in () if exact_labels else (states, actions):
+    for labels in () if options.exact_labels else (states, actions):
         refuse_slips(table.name, labels, np.ones(len(labels), bool))
         _refuse_placeholders(table.name, labels)
     raw = _with_episodes(Raw.of(columns), reader, history, table.name)

@@ -102,8 +102,9 @@ def read_log(
         sheet=sheet,
         decimal=decimal,
         day_first=_DAY_FIRST[dates],
+        exact_labels=exact_labels,
     )
-    return log_from_tables(options, rows == "history", minimize, exact_labels).pooling(pool)
+    return log_from_tables(options, rows == "history", minimize).pooling(pool)
 
 
 def _checked(role: str, given: Any) -> Any:

@@ -17,7 +17,7 @@ from surefoot.core.stage import Naming, beyond_rounding
 from surefoot.core.types import Floats, Indices
 from surefoot.formats.cells import Numbers, flags
 from surefoot.formats.label_columns import encode, refuse_slips, require_filled
-from surefoot.formats.roles import Roles, Schema
+from surefoot.formats.roles import LIKE_STEP, LIKE_TERMINATED, Roles, Schema
 from surefoot.formats.table import read_table
 
 SCHEMA = Schema(
@@ -38,8 +38,8 @@ SCHEMA = Schema(
     required=("state", "action", "next_state"),
     foreign=(),
     lookalikes={
-        "terminated": "termina|done|absorbing|^(is|episode)?(ends?|ended|final|last)(state)?$",
-        "step": "step|^(t|time|stage|period|epoch)$",
+        "terminated": LIKE_TERMINATED,
+        "step": LIKE_STEP,
         "opponent_action": "opponent|adversar|^(player|action)(2|b|two)|^(other|rival|enemy)action",
         "start_probability": "^(start|init|initial)(prob|dist)",
     },
@@ -85,10 +85,9 @@ class ModelTable:
         ended = (
             flags(whole, self._terminated) if self._terminated else np.zeros(len(whole.frame), bool)
         )
-        blank = [*self._action, *self._opponent, *self._next_state, *self._chances]
-        bare = (
-            ended
-            & whole.frame.select(pl.all_horizontal(pl.col(blank).is_null())).to_series().to_numpy()
+        outcome = [*self._action, *self._opponent, *self._next_state, *self._chances]
+        bare = np.logical_and.reduce(
+            [ended, *(whole.frame[h].is_null().to_numpy() for h in outcome)]
         )
         table = whole.only(pl.Series(~bare)) if bare.any() else whole
 

@@ -4,7 +4,6 @@ import inspect
 from collections import namedtuple
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from surefoot.core.linear_policy import LinearPolicy
 from surefoot.core.mdp import MDP
 from surefoot.core.policy import Policy, Rule, checked_rule
 from surefoot.formats import saved
+from surefoot.formats.paths import path_of
 
 
 def read_policy(
@@ -32,7 +32,7 @@ def read_policy(
 
     The options are those of `read_model`.
     """
-    if isinstance(source, str | PathLike) and Path(source).suffix.lower() == ".npz":
+    if isinstance(source, str | PathLike) and path_of(source).suffix.lower() == ".npz":
         return saved.read(source, Findings).policy
     from surefoot.formats.policy_table import policy_from_table  # Polars is slow to import
 

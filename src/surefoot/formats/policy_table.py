@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from surefoot.core.errors import InputError
 from surefoot.core.outcomes import rows_by_step
 from surefoot.core.policy import Policy, checked_rule
 from surefoot.formats.cells import Numbers
 from surefoot.formats.label_columns import encode, require_filled
-from surefoot.formats.roles import Roles, Schema
+from surefoot.formats.roles import LIKE_STEP, Roles, Schema
 from surefoot.formats.table import read_table
 
 SCHEMA = Schema(
@@ -18,7 +19,7 @@ SCHEMA = Schema(
     foreign=("nextstate", "idstateto"),
     lookalikes={
         "probability": "prob|^(p|weight|share|propensity)$",
-        "step": "step|^(t|time|stage|period|epoch)$",
+        "step": LIKE_STEP,
     },
     option="--policy-column",
 )
@@ -36,6 +37,8 @@ def policy_from_table(
 
     # A state with no action is terminal, as in `Result.to_frame`.
     table = table.only(table.frame[action_headers[0]].is_not_null())
+    if table.frame.is_empty():
+        raise InputError(f"No row of {table.name} has an action.")
     require_filled(table, state_headers + action_headers)
     states, (state,) = encode(table, "state", [state_headers])
     actions, (action,) = encode(table, "action", [action_headers])

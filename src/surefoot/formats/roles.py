@@ -1,7 +1,7 @@
 """Match a table's headers to the parts that its columns play."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import product
 from typing import Any, NamedTuple
@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 from surefoot.core.errors import InputError
 from surefoot.core.labels import header_key
 from surefoot.formats.table import Table
+
+LIKE_TERMINATED = "termina|done|absorbing|^(is|episode)?(ends?|ended|final|last)(state)?$"
+LIKE_STEP = "step|^(t|time|stage|period|epoch)$"
 
 
 class Schema(NamedTuple):
@@ -31,7 +34,11 @@ class Roles:
         for role, header in self._chosen.items():
             if role not in names:
                 raise InputError(f"columns names {role!r}; the roles are {', '.join(names)}.")
-            self._keys[role] = [header_key(part) for part in _listed(header)]
+            if not isinstance(header, Iterable | None) or not all(
+                isinstance(part, str) for part in listed_headers(header)
+            ):
+                raise InputError(f"The column for {role} must be a header, not {header!r:.60}.")
+            self._keys[role] = [header_key(part) for part in listed_headers(header)]
         self.used: dict[str, list[str]] = {}
 
     def recognise(self, header: str) -> bool:
@@ -145,5 +152,5 @@ def _twins(state: list[str], headers: list[str]) -> list[str]:
     return paired if all(paired) and len(set(paired)) == len(paired) else []
 
 
-def _listed(header: Any) -> list[str]:
+def listed_headers(header: Any) -> list[str]:
     return [] if not header else [header] if isinstance(header, str) else list(header)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
+from os import PathLike
 from typing import Any, NoReturn
 
 import numpy as np
@@ -13,9 +15,10 @@ import polars as pl
 from surefoot.core.errors import InputError
 from surefoot.core.frames import is_frame, to_polars
 from surefoot.core.types import Indices
-from surefoot.formats.grids import Grid, Wanted, text_grid, workbook_grid
+from surefoot.formats.grids import MOST_BYTES, Grid, Wanted, text_grid
+from surefoot.formats.paths import contents, path_of
+from surefoot.formats.workbooks import workbook_grid
 
-MOST_BYTES = 2 * 2**30
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -30,6 +33,14 @@ class Table:
     typed: bool  # whether the source tells numbers from text
     separator: str | None = None
     numbers: pl.DataFrame | None = None  # the cells that a workbook holds as numbers
+    decimal: str | None = None  # the decimal mark, if it is settled already
+
+    def plain(self, header: str) -> pl.Series:
+        """A column that can be read as text."""
+        column = self.frame.get_column(header)
+        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+            raise InputError(f"The column {header!r} must hold text or numbers, one per cell.")
+        return column
 
     def refuse(self, header: str, wrong: Any, fault: str) -> NoReturn:
         """Raise for the first row marked wrong."""
@@ -60,30 +71,25 @@ def read_table(source: Any, wanted: Wanted, sheet: str | None = None) -> Table:
 def _whole_table(source: Any, wanted: Wanted, sheet: str | None) -> Table:
     if is_frame(source):
         return tidied("the frame", _frame_grid(to_polars(source), 0), typed=True)
-    try:
-        path = Path(source).expanduser()
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(
-                f"{path} is over {MOST_BYTES >> 30} GiB. Pass it as a frame or arrays."
-            )
-        data = path.read_bytes()
-    except TypeError:
-        raise InputError(
-            f"Expected a file's path or a frame, not {type(source).__name__}."
-        ) from None
-    except OSError as error:
-        raise InputError(f"Cannot read {source}: {error.strerror}.") from None
-
+    if not isinstance(source, str | PathLike):
+        raise InputError(f"Expected a file's path or a frame, not {type(source).__name__}.")
+    path, data = path_of(source), contents(source, MOST_BYTES, "Pass it as a frame or arrays.")
     suffix = path.suffix.lower()
     if suffix in WORKBOOKS:
         return tidied(path.name, workbook_grid(data, path.name, wanted, sheet), typed=False)
     if suffix in PARQUET:
-        try:
+        with reading_parquet(path.name):
             frame = pl.read_parquet(io.BytesIO(data))
-        except (pl.exceptions.PolarsError, OSError) as error:
-            raise InputError(f"{path.name} cannot be read as Parquet: {error}") from None
         return tidied(path.name, _frame_grid(frame, 1), typed=True)
     return tidied(path.name, text_grid(data, path.name, wanted), typed=False)
+
+
+@contextmanager
+def reading_parquet(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise InputError(f"{name} cannot be read as Parquet: {error}") from None
 
 
 def _frame_grid(frame: pl.DataFrame, first_row: int) -> Grid:
@@ -96,16 +102,8 @@ def tidied(name: str, grid: Grid, typed: bool) -> Table:
     named = {header: i for i, header in enumerate(headers) if header}
     if repeated := [header for header in named if headers.count(header) > 1]:
         raise InputError(f"{name} has two columns named {repeated[0]!r}.")
-    beyond = grid.cells.get_columns()[max(named.values()) + 1 :] if grid.separator else []
-    for column in beyond:
-        if (
-            column.null_count() < len(column)
-            and (stray := column.str.contains(r"^\s*[-+.]?\d")).any()
-        ):
-            raise InputError(
-                f"Row {grid.first_row + stray.arg_true()[0]} of {name} has more cells than the "
-                "header. If its numbers hold commas, quote them or separate cells by semicolons."
-            )
+    if not named:
+        raise InputError(f"{name} has no columns.")
     columns = {header: grid.cells[:, i] for header, i in named.items()}
     frame = pl.DataFrame(columns if grid.trimmed else {h: _trimmed(c) for h, c in columns.items()})
     filled = frame.select(pl.any_horizontal(False, pl.all().is_not_null())).to_series()
