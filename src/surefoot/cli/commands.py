@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import surefoot
-from surefoot.cli.delivery import check_targets, deliver, print_json
+from surefoot.cli.delivery import check_fit, check_targets, deliver, print_json
 from surefoot.cli.logs import is_log, judging_keywords, log_from
 from surefoot.cli.options import (
     Judging,
@@ -21,6 +21,7 @@ from surefoot.cli.sources import column_choices, model_from, start_state
 from surefoot.cli.uncertainty import keywords
 from surefoot.core.errors import InputError
 from surefoot.core.game import Game
+from surefoot.core.mdp import MDP
 from surefoot.methods.table import LEGEND, TABLE
 from surefoot.report.text import aligned
 from surefoot.verbs.names import uncertainty_from
@@ -46,6 +47,7 @@ def solve(
     check_targets(output, [source])
     with progress_bar(planning.horizon) as progress:
         mdp = model_from(source, reading)
+        _check_model_fit(output, mdp)
         result = surefoot.solve(mdp, progress=progress, **keywords(planning, mdp))
     deliver(result, output, result.policy.to_frame)
 
@@ -76,6 +78,7 @@ def evaluate(
             decimal=reading.decimal,
         )
         if is_log(source, log_reading, reading):
+            check_fit(output)
             log = log_from([source], log_reading, reading, planning.horizon, rule)
             given = asdict(planning)
             del given["best_case"]
@@ -90,6 +93,7 @@ def evaluate(
             raise InputError("--confidence, the ranges and --no-stationary apply only to logs.")
         else:
             mdp = model_from(source, reading)
+            _check_model_fit(output, mdp)
             saved = policy if policy.suffix.lower() == ".npz" and isinstance(mdp, Game) else None
             opponent: Any = table.opponent_policy or saved
             if opponent is not None and opponent.suffix.lower() == ".npz":
@@ -99,6 +103,11 @@ def evaluate(
                 mdp, rule, opponent_policy=opponent, progress=progress, **keywords(planning, mdp)
             )
     deliver(result, output, result.to_frame)
+
+
+def _check_model_fit(output: Output, mdp: MDP | Game) -> None:
+    joint = mdp.joint if isinstance(mdp, Game) else mdp
+    check_fit(output, 1 + isinstance(mdp, Game), int(joint.stages[0].rows.acting.sum()))
 
 
 def learn(
@@ -117,6 +126,7 @@ def learn(
         logs: Tables with a row for each decision, or minari:ID for a Minari dataset on disk.
     """
     check_targets(output, logs)
+    check_fit(output)
     with progress_bar(None):
         log = log_from(logs, log_reading, reading, learning.horizon)
         result = surefoot.learn_offline(

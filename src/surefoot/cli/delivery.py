@@ -1,26 +1,24 @@
 """Put a result where the options say."""
 
-import glob
 import json
-import os
 from collections.abc import Callable
+from math import isfinite
 from pathlib import Path
 from typing import Any
 
 from surefoot.cli.options import Output
 from surefoot.core.errors import InputError
-from surefoot.formats.writing import TABLE_SUFFIXES, write_table
+from surefoot.formats.paths import files_matching, writable
+from surefoot.formats.writing import TABLE_SUFFIXES, require_room, write_table
 from surefoot.result import Result
+
+_ONLY_GAMES = "--opponent-out applies only to a game of two players."
 
 
 def check_targets(output: Output, inputs: list[Any], kept: Path | None = None) -> None:
     """Refuse now what would fail, or destroy an input, after a long solve."""
-    if kept and output.out and kept.resolve() == output.out.resolve():
-        raise InputError(f"--out would overwrite {kept}, which keeps the run. Choose another name.")
-    if output.out and output.opponent_out and output.out.resolve() == output.opponent_out.resolve():
-        raise InputError("--out and --opponent-out need different names.")
-    named = (str(Path(read).expanduser()) for read in inputs)
-    inputs = [match for read in named for match in (read, *glob.glob(read))]  # noqa: PTH207
+    read = [file for given in inputs for file in files_matching(given) if file.exists()]
+    taken = {} if kept is None else {writable(kept): "the file that keeps the run"}
     kinds = (
         (output.out, "--out", (*TABLE_SUFFIXES, ".npz")),
         (output.opponent_out, "--opponent-out", TABLE_SUFFIXES),
@@ -33,10 +31,19 @@ def check_targets(output: Output, inputs: list[Any], kept: Path | None = None) -
             raise InputError(
                 f"The name for {option} must end in {', '.join(suffixes)}, not {path}."
             )
-        if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-            raise InputError(f"Cannot write {path}: its folder is missing or read-only.")
-        if path.exists() and any(Path(read).exists() and path.samefile(read) for read in inputs):
-            raise InputError(f"{option} {path} would overwrite an input. Choose another name.")
+        target = writable(path)
+        is_input = target.exists() and any(map(target.samefile, read))
+        if victim := "an input" if is_input else taken.get(target):
+            raise InputError(f"{option} {path} would overwrite {victim}. Choose another name.")
+        taken[target] = f"that of {option}"
+
+
+def check_fit(output: Output, players: int = 1, rows: int = 0) -> None:
+    """The same, for what shows once the problem is known. A table will have at least `rows`."""
+    if output.opponent_out is not None and players != 2:
+        raise InputError(_ONLY_GAMES)
+    for path in filter(None, (output.out, output.opponent_out)):
+        require_room(path, rows)
 
 
 def deliver(result: Result, output: Output, table: Callable[[], Any]) -> None:
@@ -46,7 +53,7 @@ def deliver(result: Result, output: Output, table: Callable[[], Any]) -> None:
         write_table(table(), output.out)
     if output.opponent_out is not None:
         if result.opponent_policy is None:
-            raise InputError("--opponent-out applies only to a game of two players.")
+            raise InputError(_ONLY_GAMES)
         write_table(result.opponent_policy.to_frame(), output.opponent_out)
     if output.report is not None:
         result.report(output.report)
@@ -58,3 +65,11 @@ def deliver(result: Result, output: Output, table: Callable[[], Any]) -> None:
 
 def print_json(content: dict[str, Any]) -> None:
     print(json.dumps(content, allow_nan=False))
+
+
+def finite_rows(table: Any) -> list[dict[str, Any]]:
+    """A frame's rows, with None for the numbers that JSON lacks."""
+    return [
+        {name: None if isinstance(v, float) and not isfinite(v) else v for name, v in row.items()}
+        for row in table.to_dicts()
+    ]

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import surefoot
-from surefoot.cli.delivery import check_targets, deliver
+from surefoot.cli.delivery import check_fit, check_targets, deliver
 from surefoot.cli.logs import judging_keywords
 from surefoot.cli.options import Exploring, Judging, Output, Reading
 from surefoot.cli.progress import progress_bar
 from surefoot.cli.sources import environment_from
 from surefoot.core.errors import InputError
 from surefoot.core.game import MarkovGame
+from surefoot.formats.paths import path_of
 from surefoot.methods.table import game_explorer, online_method
 from surefoot.verbs.agent import Agent
 from surefoot.verbs.names import method_from
@@ -40,6 +41,7 @@ def explore(
         raise InputError("Say how long to play, as in --episodes 3000.")
     env, path = environment_from(source, replace(reading, seed=None)), exploring.agent
     is_game = isinstance(env, MarkovGame) or hasattr(env, "possible_agents")
+    check_fit(output, 1 + is_game)
     settings: dict[str, Any] = {
         "horizon": exploring.horizon,
         "discount": exploring.discount,
@@ -66,7 +68,7 @@ def explore(
 
 
 def _agent(fresh: Agent, path: Path) -> Agent:
-    if not path.exists():
+    if not path_of(path).exists():
         fresh.save(path)  # a bad path should fail before the run
         return fresh
     if (agent := Agent.load(path)).settings != fresh.settings:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 import surefoot
-from surefoot.cli.delivery import check_targets, deliver
+from surefoot.cli.delivery import check_fit, check_targets, deliver
 from surefoot.cli.logs import is_log, log_from
 from surefoot.cli.options import Federating, LogReading, Output, Reading
 from surefoot.cli.progress import progress_bar
@@ -33,6 +33,7 @@ def federate(
         sites: A log, a model, a Gymnasium id or FILE.py:NAME for each. It is opened at its site.
     """
     check_targets(output, sites)
+    check_fit(output)
     keywords = asdict(federating)
     keywords["method"] = federating.method and method_from(federating.method, federated_method)
     sources = [partial(_opened, site, log_reading, replace(reading, seed=None)) for site in sites]

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from surefoot.cli.options import Judging, LogReading, Reading
@@ -13,6 +12,7 @@ from surefoot.core.labels import header_key
 from surefoot.core.log import Log
 from surefoot.core.policy import Policy
 from surefoot.formats.logs import read_log
+from surefoot.formats.paths import path_of
 
 _CHANCES = {"probability", "prob", "lower"}
 
@@ -50,14 +50,14 @@ def is_log(source: str, options: LogReading, reading: Reading) -> bool:
     """A table without probabilities is a log."""
     if options != LogReading() or source.startswith("minari:") or "*" in source:
         return True
-    if not Path(source).is_file() or _CHANCES & column_choices(reading.column).keys():
+    if not path_of(source).is_file() or _CHANCES & column_choices(reading.column).keys():
         return False
     from surefoot.formats.chunks import chunks_of
     from surefoot.formats.model_table import SCHEMA
     from surefoot.formats.roles import Roles
 
     columns = {r: h for r, h in column_choices(reading.column).items() if r in SCHEMA.names}
-    first = next(chunks_of(Path(source), Roles(SCHEMA, columns), reading.sheet), None)
+    first = next(chunks_of(path_of(source), Roles(SCHEMA, columns), reading.sheet), None)
     return first is not None and not _CHANCES & set(map(header_key, first.frame.columns))
 
 

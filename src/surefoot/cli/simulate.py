@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 import surefoot
-from surefoot.cli.delivery import check_targets, deliver
+from surefoot.cli.delivery import check_fit, check_targets, deliver
 from surefoot.cli.logs import judging_keywords
 from surefoot.cli.options import Judging, Output, Reading, Simulating
 from surefoot.cli.progress import progress_bar
@@ -45,7 +45,9 @@ def simulate(
         simulator = model_from(source, unseeded)
     elif unseeded != _READING:
         raise InputError("A Simulator states its own start and sign, and has no table to read.")
-    lookup = game_learner if getattr(simulator, "players", ()) else simulator_method
+    players = getattr(simulator, "players", ())
+    check_fit(output, 1 + bool(players))
+    lookup = game_learner if players else simulator_method
     keywords["method"] = simulating.method and method_from(simulating.method, lookup)
     try:
         with progress_bar(None) as progress, redirect_stdout(sys.stderr):

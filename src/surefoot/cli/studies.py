@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import surefoot
-from surefoot.cli.delivery import check_targets, print_json
+from surefoot.cli.delivery import check_targets, finite_rows, print_json
 from surefoot.cli.options import Output, Whole
 from surefoot.cli.progress import progress_bar
 from surefoot.core.errors import InputError
+from surefoot.formats.paths import path_of
 from surefoot.methods.table import LEGEND
 from surefoot.report.text import aligned
 from surefoot.studies.budget import CAVEAT
@@ -51,7 +52,7 @@ def study(
         )
         return
     check_targets(Output(report=report), [name])
-    if not (name in (*EXPERIMENTS, "all") or Path(name).is_file()):
+    if not (name in (*EXPERIMENTS, "all") or path_of(name).is_file()):
         raise InputError(
             f"There is no file or built-in study {name}. `surefoot study` lists those."
         )
@@ -68,7 +69,7 @@ def study(
             studies = [EXPERIMENTS[key].run(quick, out, **options) for key in names]
         else:
             studies = [
-                study_from_file(name, out=out or Path(name).with_suffix(".parquet"), **options)
+                study_from_file(name, out=out or path_of(name).with_suffix(".parquet"), **options)
             ]
     if report is not None:
         write_report(studies, report)
@@ -85,11 +86,7 @@ def _counting(bar: Callable[[Status], None] | None) -> Callable[[int, int], None
 
 
 def _as_dict(found: Study) -> dict[str, Any]:
-    fits = found.fits().fill_nan(None).to_dicts() if found.measures else []
-    fits = [
-        {k: None if v in (float("inf"), float("-inf")) else v for k, v in fit.items()}
-        for fit in fits
-    ]
+    fits = finite_rows(found.fits()) if found.measures else []
     theory = {"claim": found.claim.title, "theory": found.claim.slopes} if found.claim else {}
     return {**theory, "fits": fits, "remarks": found.remarks(), "failures": len(found.failures)}
 
@@ -120,11 +117,7 @@ def budget(
     more = {"concentrability": concentrability, "opponent_actions": opponent_actions}
     table = surefoot.budget(states, actions, epsilon, discount=discount, horizon=horizon, **more)  # type: ignore[arg-type]
     if json:
-        finite = [
-            {k: None if v == float("inf") else v for k, v in row.items()}
-            for row in table.to_dicts()
-        ]
-        print_json({"methods": finite, "caveat": CAVEAT})
+        print_json({"methods": finite_rows(table), "caveat": CAVEAT})
         return
     words = {None: "", True: "yes", False: "no"}
     rows = [

@@ -9,7 +9,6 @@ from contextlib import chdir
 from functools import partial
 from itertools import product
 from math import prod
-from pathlib import Path
 from types import CodeType
 from typing import Any
 
@@ -23,6 +22,7 @@ from surefoot.core.mdp import MDP
 from surefoot.core.types import FilePath
 from surefoot.formats.environments import GYMNASIUM_ID, from_gymnasium
 from surefoot.formats.models import read_model
+from surefoot.formats.paths import contents, path_of
 from surefoot.methods.table import TABLE, named_method
 from surefoot.studies.journal import Job, rows_of
 from surefoot.studies.outcome import Study
@@ -37,6 +37,7 @@ from surefoot.verbs.names import (
 )
 
 MOST_JOBS = 1_000_000
+MOST_FILE_BYTES = 2**24
 _FILE_KEYS = "verb", "problems", "methods", "settings", "seeds", "checkpoints"
 _RANGES = "reward_range", "return_range"
 
@@ -68,7 +69,7 @@ def study(
         cluster: A Dask scheduler's address, or a client, in their place.
         progress: Called with the jobs done and their total.
     """
-    if verb not in BUDGETS:
+    if not isinstance(verb, str) or verb not in BUDGETS:
         raise InputError(f"verb must be one of {', '.join(BUDGETS)}, not {verb!r}.")
     if not isinstance(settings, Mapping | None):
         raise InputError("settings must map keywords to values, or to lists of them.")
@@ -121,12 +122,11 @@ def study_from_file(path: FilePath, **options: Any) -> Study:
     """From a TOML file of the keywords up to `checkpoints`. Its paths start beside it."""
     from surefoot.formats.grids import decoded
 
-    file = Path(path).expanduser().resolve()
+    file = path_of(path).resolve()
+    text = decoded(contents(path, MOST_FILE_BYTES), file.name)
     try:
-        given = tomllib.loads(decoded(file.read_bytes(), file.name))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except tomllib.TOMLDecodeError as error:
+        given = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{file.name} is not valid TOML: {error}.") from None
     if (unknown := given.keys() - set(_FILE_KEYS)) or "problems" not in given:
         raise InputError(

@@ -5,15 +5,17 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from surefoot.core.errors import InputError
 from surefoot.core.jobs import Executor, Failure
 from surefoot.core.types import FilePath
+from surefoot.formats.paths import path_of, writable
 
 Row = dict[str, Any]
+TABLES = "policy", "values", "q_values"
 
 
 class Job(NamedTuple):
@@ -53,22 +55,60 @@ def _journal(out: FilePath | None) -> Iterator[tuple[dict[str, list[Row]], Calla
     if out is None:
         yield {}, lambda key, rows: None
         return
-    table = Path(out).expanduser()
-    path = table.with_suffix(".journal")
+    table = path_of(out)
     if table.suffix.lower() != ".parquet":
         raise InputError(f"A study's table must be named *.parquet, not {table.name}.")
+    path = table.with_suffix(".journal")
+    writable(table)
     if table.exists() and not path.exists():
         raise InputError(f"{table} exists, and has no {path.name} beside it. Choose another name.")
-    try:
-        file = path.open("a+b", buffering=0)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    with _reported(path):
+        file = writable(path).open("a+b", buffering=0)
+
+    def note(key: str, rows: list[Row]) -> None:
+        line = json.dumps([key, rows]).encode() + b"\n"
+        with _reported(path):
+            while line:  # a full disk takes part of a line before it fails
+                line = line[file.write(line) :]
+
     with file:
         file.seek(0)
         *lines, torn = file.read().split(b"\n")
-        try:
-            done = dict(map(json.loads, lines))
-        except (TypeError, ValueError):
-            raise InputError(f"{path} is not a study's journal.") from None
+        done = dict(_entry(line, number, path) for number, line in enumerate(lines, 1))
+        if not (lines or b'["'.startswith(torn[:2])):
+            raise InputError(f"{path} is not a study's journal. Choose another name.")
         file.truncate(file.tell() - len(torn))  # a line that a kill cut short
-        yield done, lambda key, rows: file.write(json.dumps([key, rows]).encode() + b"\n")
+        yield done, note
+
+
+@contextmanager
+def _reported(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _entry(line: bytes, number: int, path: Path) -> tuple[str, list[Row]]:
+    with suppress(TypeError, ValueError, RecursionError):
+        key, rows = json.loads(line)
+        if isinstance(key, str) and isinstance(rows, list) and rows and all(map(_is_row, rows)):
+            return key, rows
+    raise InputError(
+        f"{path} is not a study's journal, or its line {number} is damaged. Remove that line to "
+        "run its job again, or choose another name."
+    )
+
+
+def _is_row(row: Any) -> bool:
+    """A job measures numbers, and at a checkpoint lists of them."""
+    return isinstance(row, dict) and all(
+        _is_number(cell)
+        if name not in TABLES
+        else isinstance(cell, list) and all(map(_is_number, cell))
+        for name, cell in row.items()
+    )
+
+
+def _is_number(cell: Any) -> bool:
+    return type(cell) is float or (type(cell) is int and abs(cell) < 2**63)
