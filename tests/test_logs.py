@@ -343,3 +343,50 @@ def test_minari(tmp_path, monkeypatch):
     assert moves(sf.read_log(dataset)) == moves(sf.read_log("minari:steps-v0")) == expected
     with pytest.raises(sf.InputError, match="Cannot load"):
         sf.read_log("minari:absent-v0")
+
+
+@pytest.mark.parametrize("last", ["Total,,4", ",,4", ",Sum:,9"])
+def test_a_total_is_not_a_closing_reward(last, table_file):
+    with pytest.raises(sf.InputError, match=r"Row 4 .*total"):
+        sf.read_log(table_file(f"state,action,reward\na,x,1\nb,x,3\n{last}\n"), rows="history")
+
+
+def test_the_columns_settle_the_decimal_mark_together(table_file):
+    path = table_file("state\taction\tprice\tfee\n1.200\tx\t2.000\t1,5\n")
+    log = sf.read_log(path, rows="separate", reward="price - fee", bins={"state": 100})
+    assert (list(log.states), log.reward.tolist()) == ([1200], [1998.5])
+
+
+@pytest.mark.parametrize(
+    ("late", "early"),
+    [
+        ("1 Jan 2024", "3 Feb 2023"),
+        ("01-Jan-01", "03-Feb-99"),
+        ("Jan 1, 2024 9:00 AM", "February 3, 2023 1:00 PM"),
+        ("1.2024", "12.2023"),
+        ("01022024", "03012024"),
+        ("1/2/24", "20/1/24"),
+    ],
+)
+def test_other_spellings_of_dates_put_rows_in_order(late, early, table_file):
+    path = table_file(f'episode,step,state,action,reward\n1,"{late}",b,x,2\n1,"{early}",a,x,1\n')
+    assert sf.read_log(path, ends="terminated", dates="day-first").reward.tolist() == [1, 2]
+
+
+def test_arrays_in_a_pandas_frame_stay_apart():
+    states = [np.array([0.1, 1]), np.array([0.1 + 1e-12, 1])]
+    frame = pd.DataFrame({"state": states, "action": 0, "reward": 1})
+    assert len(sf.read_log(frame, rows="separate").states) == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"reward": "+".join(["reward"] * 3000)}, "operators"),
+        ({"reward": "reward--1"}, "skip"),
+        ({"bins": {"state": 5}}, "No row"),
+    ],
+)
+def test_options_that_would_hang_or_mislead(options, message, table_file):
+    with pytest.raises(sf.InputError, match=message):
+        sf.read_log(table_file("state,action,reward\n,x,1\n"), rows="separate", **options)

@@ -202,3 +202,14 @@ def test_a_budget(capsys):
 def test_a_misspelt_setting_is_named():
     with pytest.raises(sf.InputError, match="no setting 'discont'"):
         sf.study("garnet:4", "plug-in", {"discont": 0.9, "samples": 100})
+
+
+@pytest.mark.parametrize("samples", [100, [100, 200]])
+def test_labels_stay_text_in_a_plot(samples, tmp_path):
+    names = ["plain", "$\\bad{$", "_under"]
+    settings = {"discount": 0.5, "samples": samples}
+    figure = sf.study("river-swim", dict.fromkeys(names, "plug-in"), settings, seeds=1).plot()
+    figure.savefig(tmp_path / "plot.png")
+    legend = figure.axes[0].get_legend()
+    shown = legend.texts if legend else figure.axes[0].get_xticklabels()
+    assert [text.get_text().partition(":")[0] for text in shown] == names

@@ -290,3 +290,107 @@ def test_damaged_text_never_raises_anything_else(tmp_path_factory, edits):
         return
     sums = frame.group_by("state", "action").agg(pl.sum("probability"))["probability"]
     assert sums.to_list() == pytest.approx([1] * len(sums))
+
+
+@pytest.mark.parametrize("label", ["\u22121", "\u21165", "\u00b0"])
+def test_symbols_in_utf_8_are_not_taken_for_another_encoding(label, table_file):
+    assert list(sf.read_model(table_file(f"{HEADER}\na,{label},a,1,1")).actions) == [label]
+
+
+@pytest.mark.parametrize("header", ["note", "by"])
+@pytest.mark.parametrize("end", ["1,200", "1,200,", "1,200,dear", "$1,200.50,dear", "1,5,cheap"])
+def test_a_number_that_runs_into_the_next_column(header, end, table_file):
+    with pytest.raises(sf.InputError, match=r"Row 3 .*runs into"):
+        sf.read_model(table_file(f"{HEADER},{header}\na,y,a,1,7,ok\na,x,a,1,{end}\n"))
+
+
+@pytest.mark.parametrize(
+    ("more", "first", "second"),
+    [
+        (",note", ",ok", ',"200"'),
+        (",note", ",ok", ",dear, and late"),
+        (",visits", ",", ",200"),
+        (",visits", ",100,", ",200,,"),
+        ("", "", ",a remark"),
+    ],
+)
+def test_cells_after_a_whole_number_are_not_part_of_it(more, first, second, table_file):
+    path = table_file(f"{HEADER}{more}\na,y,a,1,7{first}\na,x,a,1,1{second}\n")
+    assert [row[-1] for row in outcomes(sf.read_model(path))] == [1, 7]
+
+
+def test_a_label_is_not_cut_at_its_comma(table_file):
+    with pytest.raises(sf.InputError, match=r"Row 2 .*more cells"):
+        sf.read_policy(table_file("state,action\na,run, fast\nb,run\n"))
+
+
+def edited_workbook(path, edit):
+    with Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([[*HEADER.split(","), "check"], *ROWS], 2):
+            sheet.write_row(number, 1, row)
+        edit(sheet)
+    return path
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda sheet: sheet.write_formula("F6", "=1000+234", None, 1234),
+        lambda sheet: sheet.write_formula("G6", "=SUM(E4:E5)"),
+        lambda sheet: sheet.merge_range("B4:B6", "café"),
+        lambda sheet: sheet.merge_range("B1:F2", "A title"),
+    ],
+)
+def test_formulas_and_merged_cells(edit, tmp_path):
+    assert outcomes(sf.read_model(edited_workbook(tmp_path / "m.xlsx", edit))) == sorted(ROWS)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda sheet: sheet.write_formula("F6", "=1000+234"), "F6 .*never calculated"),
+        (lambda sheet: sheet.write("XFD50000", "stray"), "XFD and row 50,000"),
+    ],
+)
+def test_workbooks_that_are_refused(edit, message, tmp_path):
+    with pytest.raises(sf.InputError, match=message):
+        sf.read_model(edited_workbook(tmp_path / "m.xlsx", edit))
+
+
+@pytest.mark.parametrize("states", [[10**17 + 1, 10**17 + 2], [0.1 + 0.2, 0.3]])
+def test_excel_keeps_close_labels_apart(states, tmp_path):
+    sf.write_model(sf.MDP([[[0, 1]], [[1, 0]]], [[1], [2]], states=states), tmp_path / "m.xlsx")
+    assert sorted(sf.read_model(tmp_path / "m.xlsx").states) == sorted(states)
+
+
+@pytest.mark.parametrize(
+    ("state", "next_state"),
+    [
+        (pl.Series([0.1, 0.2], dtype=pl.Float32), [0.2, 0.1]),
+        ([True, False], [0, 1]),
+        ([1.0, 2.0], ["2", "1"]),
+    ],
+)
+def test_states_and_next_states_of_different_types_meet(state, next_state):
+    frame = pl.DataFrame({"state": state, "next_state": next_state})
+    frame = frame.with_columns(action=0, probability=1, reward=1)
+    assert sf.solve(sf.read_model(frame), discount=0.5).values == pytest.approx([2, 2])
+
+
+def test_a_table_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(2**31 + 1)
+    with pytest.raises(sf.InputError, match="limit of 2,048 MiB"):
+        sf.read_model(tmp_path / "huge.csv")
+
+
+def test_headers_and_categories_are_not_run_either(tmp_path):
+    sf.write_table(pl.DataFrame({"=h": ["=1"]}).cast(pl.Categorical), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().split() == ["'=h", "'=1"]
+
+
+def test_a_lone_component_answers_without_its_tuple(table_file):
+    mdp = sf.read_model(table_file(CLEAN.replace("state", "state_id")))
+    policy = table_file("state,action\ncafé,go\nshut,open", "policy.csv")
+    assert sf.evaluate(mdp, policy, horizon=1).value("café") == pytest.approx(1234)

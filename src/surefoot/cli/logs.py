@@ -76,7 +76,7 @@ def _bins(entry: str) -> tuple[str, Any]:
         raise InputError(
             f"--bins takes COLUMN=WIDTH, COLUMN=EDGE,EDGE,... or COLUMN=qN, not {entry!r}."
         )
-    if quantiles := re.fullmatch(r"(?i)q(?:uantiles?)?:?(\d+)", rule):
+    if quantiles := re.fullmatch(r"(?i)q(?:uantiles?)?:?(\d{1,18})", rule):
         return column, Quantiles(int(quantiles[1]))
     if re.fullmatch(r"[1-9]\d{0,2}(,0\d\d)+", rule):
         raise InputError(f"Write the width in --bins {entry} without thousands separators.")

@@ -15,6 +15,7 @@ from surefoot.cli.sources import model_from
 from surefoot.core.errors import InputError
 from surefoot.core.simulator import Simulator
 from surefoot.formats import checkpoints
+from surefoot.formats.paths import path_of
 from surefoot.methods.table import game_learner, simulator_method
 from surefoot.verbs.names import method_from, object_from, uncertainty_from
 
@@ -37,6 +38,7 @@ def simulate(
     """
     check_targets(output, [source], checkpoint := simulating.checkpoint)
     keywords = asdict(simulating) | judging_keywords(judging)
+    keywords["checkpoint"] = checkpoint and path_of(checkpoint).absolute()
     keywords["certify"] = simulating.certify or None
     keywords["uncertainty"] = simulating.uncertainty and uncertainty_from(simulating.uncertainty)
     # The seed is for sampling, so that two seeds learn the same problem.

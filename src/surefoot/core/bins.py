@@ -35,7 +35,9 @@ class Bins(NamedTuple):
         if isinstance(given, Bins):
             return given
         if isinstance(given, Real):
-            return cls(positive_number(f"The bin width of {column!r}", given))
+            if (width := positive_number(f"The bin width of {column!r}", given)) < 1e-100:
+                raise InputError(f"The bin width of {column!r} is too small to round by.")
+            return cls(width)
         edges = float_array(f"The bin edges of {column!r}", given)
         if edges.ndim != 1 or not len(edges) or not (edges[1:] > edges[:-1]).all():
             raise InputError(f"The bins of {column!r} must be a width, rising edges or Quantiles.")

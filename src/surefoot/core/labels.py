@@ -142,7 +142,10 @@ class Labels:
         try:
             return self._positions[label]
         except (KeyError, TypeError):
-            return self._positions_by_text.get(_spelling(label), MISSING)
+            position = self._positions_by_text.get(_spelling(label), MISSING)
+        # A header such as state_id makes one component, which need not be wrapped in a tuple.
+        is_bare = len(self.components) == 1 and not isinstance(label, tuple)
+        return self.find((label,)) if position == MISSING and is_bare else position
 
     def _binned(self, label: Any) -> Any:
         parts = label if self.components and isinstance(label, tuple) else (label,)

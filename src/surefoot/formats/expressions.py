@@ -13,6 +13,9 @@ from surefoot.formats.cells import FALSE, TRUE, Numbers, flags
 from surefoot.formats.table import Table
 from surefoot.formats.times import Times, looks_like_dates
 
+MOST_OPERATORS = 200  # the time to parse a chain of them grows with its cube
+
+_OPERATOR = r"(?i)[-+*/%|&^]|\b(?:and|or)\b"
 _NUMERIC = r"^[-+\u2212(\p{Sc} ]*\.?\d[\d.,' ]*([eE][-+]?\d+)?[\p{Sc}%) ]*$"
 _TESTED = r"\s*(?:[=<>!]+|(?:not\s+)?(?:in\s*\(|i?like|between))\s*'([^']*)"
 _TEXT_FUNCTION = r"(?:lower|upper|length|trim|left|right|substr\w*|\w+_with)\s*\(\s*"
@@ -28,9 +31,17 @@ class Expression:
         self._text, self._decimal = given if isinstance(given, str) else "", decimal
         self._times = Times(day_first)
         self._kinds: dict[str, Any] = {}  # by column, from the first piece that has a value
+        unquoted = re.sub("'[^']*'|\"[^\"]*\"", " ", self._text)
+        if "--" in unquoted:
+            raise InputError(f"In {self._name}, SQL would skip all after '--'. Write '- -'.")
+        if len(re.findall(_OPERATOR, unquoted)) > MOST_OPERATORS:
+            raise InputError(
+                f"{option} has over {MOST_OPERATORS} operators. Compute the column first, or pass "
+                "a Polars expression."
+            )
         try:
             self._expression = given if isinstance(given, pl.Expr) else pl.sql_expr(str(given))
-        except pl.exceptions.PolarsError as error:
+        except (pl.exceptions.PolarsError, UnicodeError) as error:
             raise InputError(
                 f"{self._name} is neither a column nor an expression such as "
                 f"\"price * 2 - 10 * (action = 'replace')\". {_first_line(error)}"

@@ -90,7 +90,7 @@ def _labels(
         for rows in blocks(len(column)):
             column[rows] = position[column[rows]]
     parts = [
-        part.astype(np.int64) if cut and _are_whole(part) else part
+        part.astype(np.int64) if cut and part.dtype != object and _are_whole(part) else part
         for part, cut in zip(labels.columns, bins or [None], strict=False)
     ]
     return Labels(len(labels), parts, labels.components, bins)

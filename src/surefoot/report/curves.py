@@ -55,14 +55,15 @@ def _draw(axes: Axes, curves: list[Curve], theory: Mapping[str, float]) -> None:
         not isinstance(curves[0].points[0], str),
         FuncFormatter(lambda v, _: f"{v:,.0f}" if 100 <= v < 1e7 else f"{v:.3g}"),
     )
+    names = list(dict.fromkeys(point for curve in curves for point in curve.points))
+    lines = []
     for curve in curves:
         label = printable(curve.name) + (
             f": slope {curve.slope:.2f}" if np.isfinite(curve.slope) else ""
         )
-        points: Any = (
-            curve.points if is_numeric else [printable(point, 24) for point in curve.points]
-        )
+        points: Any = curve.points if is_numeric else list(map(names.index, curve.points))
         (line,) = axes.plot(points, curve.mean, "o-" if is_numeric else "o", ms=4, label=label)
+        lines.append(line)
         band: Any = axes.fill_between if is_numeric else axes.vlines
         band(points, curve.low, curve.high, color=line.get_color(), alpha=0.2 if is_numeric else 1)
         if curve.name in theory and (curve.mean > 0).all():
@@ -73,7 +74,9 @@ def _draw(axes: Axes, curves: list[Curve], theory: Mapping[str, float]) -> None:
                 ":",
                 color=line.get_color(),
             )
-    if is_numeric and min(points) > 0:
+    if not is_numeric:  # ticks made later, outside the style, would read a label as a formula
+        axes.set_xticks(range(len(names)), [printable(name, 24) for name in names])
+    elif min(points) > 0:
         axes.set_xscale("log")
         axes.set_xticks(points[:: len(points) // 7 + 1])
         axes.xaxis.set_major_formatter(plain)
@@ -85,6 +88,7 @@ def _draw(axes: Axes, curves: list[Curve], theory: Mapping[str, float]) -> None:
         axes.yaxis.set_minor_formatter(plain if np.ptp(np.log10(means)) < 0.9 else NullFormatter())
     axes.set(xlabel=printable(curves[0].x), ylabel=printable(curves[0].y))
     if theory:
-        axes.plot([], [], ":", color="0.4", label="the theory's slope")
+        lines += axes.plot([], [], ":", color="0.4", label="the theory's slope")
     if curves[0].name:
-        axes.legend(frameon=False, fontsize=8)
+        # Left to find them itself, the legend skips names that begin with an underscore.
+        axes.legend(lines, [str(line.get_label()) for line in lines], frameon=False, fontsize=8)

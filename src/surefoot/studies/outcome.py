@@ -152,7 +152,13 @@ class Study:
                 *([printable(cell, 60) for cell in row] for row in rows),
             ]
         rows = [
-            ["problem", "series", f"last {curves[0].y}", f"slope in {curves[0].x}", "95% interval"]
+            [
+                "problem",
+                "series",
+                f"last {curves[0].y}",
+                f"slope in {printable(curves[0].x)}",
+                "95% interval",
+            ]
         ]
         for c in curves:
             fit = (
