@@ -390,3 +390,8 @@ def test_arrays_in_a_pandas_frame_stay_apart():
 def test_options_that_would_hang_or_mislead(options, message, table_file):
     with pytest.raises(sf.InputError, match=message):
         sf.read_log(table_file("state,action,reward\n,x,1\n"), rows="separate", **options)
+
+
+def test_a_closing_reward_that_happens_to_be_the_sum_is_kept():
+    frame = pl.DataFrame({"state": [1, 2, 3], "action": [0, 0, None], "reward": [1, 2, 3]})
+    assert sf.read_log(frame, rows="history").reward.tolist() == [1, 5]

@@ -182,7 +182,7 @@ def _numbers(table: Table, header: str) -> Floats:
 def _refuse_totals(table: Table, payoff: Floats, idle: Mask, is_bare: Mask) -> None:
     """A row with a payoff but no decision would be added to the decision before it."""
     rows = np.flatnonzero(idle)
-    text = table.frame.select(pl.col(pl.String))[rows]
+    text = table.frame[rows].select(pl.col(pl.String))
     named = [column.str.contains(_TOTAL).fill_null(False).to_numpy() for column in text]
     is_total = np.logical_or.reduce([np.zeros(len(rows), bool), *named])
     if idle[-1] and len(payoff) > 2 and is_bare[-1]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 import os
 import re
@@ -107,8 +108,9 @@ def _write_workbook(frame: pl.DataFrame, file: BinaryIO) -> None:
 
     frame = frame.with_columns((pl.selectors.temporal() - pl.selectors.duration()).cast(pl.String))
     are_labels = [header.startswith(_LABELS) for header in frame.columns]
+    packed = io.BytesIO()  # after a failure, XlsxWriter would go on writing to the closed file
     try:
-        with Workbook(file, {"constant_memory": True}) as book:
+        with Workbook(packed, {"constant_memory": True}) as book:
             sheet = book.add_worksheet()
             # Whatever the options say, `write` makes an array formula of "{=...}".
             sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
@@ -120,6 +122,7 @@ def _write_workbook(frame: pl.DataFrame, file: BinaryIO) -> None:
                     )
     except FileCreateError as error:
         raise error.args[0] from None
+    file.write(packed.getbuffer())
 
 
 def _exact(cell: Any, is_label: bool) -> Any:
