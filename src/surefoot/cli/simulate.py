@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 import surefoot
-from surefoot.cli.delivery import check_targets, deliver
+from surefoot.cli.delivery import check_fit, check_targets, deliver
 from surefoot.cli.logs import judging_keywords
 from surefoot.cli.options import Judging, Output, Reading, Simulating
 from surefoot.cli.progress import progress_bar
@@ -15,6 +15,7 @@ from surefoot.cli.sources import model_from
 from surefoot.core.errors import InputError
 from surefoot.core.simulator import Simulator
 from surefoot.formats import checkpoints
+from surefoot.formats.paths import path_of
 from surefoot.methods.table import game_learner, simulator_method
 from surefoot.verbs.names import method_from, object_from, uncertainty_from
 
@@ -37,6 +38,7 @@ def simulate(
     """
     check_targets(output, [source], checkpoint := simulating.checkpoint)
     keywords = asdict(simulating) | judging_keywords(judging)
+    keywords["checkpoint"] = checkpoint and path_of(checkpoint).absolute()
     keywords["certify"] = simulating.certify or None
     keywords["uncertainty"] = simulating.uncertainty and uncertainty_from(simulating.uncertainty)
     # The seed is for sampling, so that two seeds learn the same problem.
@@ -45,7 +47,9 @@ def simulate(
         simulator = model_from(source, unseeded)
     elif unseeded != _READING:
         raise InputError("A Simulator states its own start and sign, and has no table to read.")
-    lookup = game_learner if getattr(simulator, "players", ()) else simulator_method
+    players = getattr(simulator, "players", ())
+    check_fit(output, 1 + bool(players))
+    lookup = game_learner if players else simulator_method
     keywords["method"] = simulating.method and method_from(simulating.method, lookup)
     try:
         with progress_bar(None) as progress, redirect_stdout(sys.stderr):
