@@ -24,7 +24,7 @@ def cluster():
     """Two worker processes. One that dies is replaced."""
     from distributed import LocalCluster
 
-    options = {"threads_per_worker": 1, "dashboard_address": None, "silence_logs": 100}
+    options = {"threads_per_worker": 1, "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
     with LocalCluster(n_workers=2, host="127.0.0.1", **options) as running:
         yield running
 

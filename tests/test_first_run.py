@@ -153,7 +153,7 @@ def tables(folder):
 def test_a_forked_worker_handles_tables(tmp_path):
     expected = tables(tmp_path)
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply_async(tables, [tmp_path]).get(120) == expected
+        assert pool.apply_async(tables, [tmp_path]).get(60) == expected
 
 
 def river(size):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from surefoot.core.errors import InputError
+from surefoot.core.forks import queries_polars
 from surefoot.core.labels import as_text
 
 if TYPE_CHECKING:
@@ -34,9 +35,16 @@ def computing() -> Iterator[None]:
 def to_polars(frame: Any) -> pl.DataFrame:
     import polars as pl
 
-    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+    return frame if isinstance(frame, pl.DataFrame) else _converted(frame)
+
+
+@queries_polars
+def _converted(frame: Any) -> pl.DataFrame:
+    import polars as pl
+
+    if isinstance(frame, pl.LazyFrame):
         with computing():
-            return frame.lazy().collect()
+            return frame.collect()
     if not is_frame(frame):
         raise InputError(f"Expected a Polars or pandas frame, not {type(frame).__name__}.")
     # Column by column, because `pl.from_pandas` needs PyArrow and refuses mixed columns.

@@ -9,13 +9,12 @@ from typing import IO, Any
 
 import numpy as np
 
-from surefoot.core.compiled import kernel
 from surefoot.core.errors import SurefootError
+from surefoot.core.numbering import Numbering
 from surefoot.core.types import Array, Indices
 
 MOST_IN_MEMORY = 2**24  # rows
 BLOCK = 2**20  # rows that array code handles at a time
-FREE = -1
 
 
 class Column:
@@ -74,58 +73,11 @@ def computed(length: int, dtype: Any, part: Callable[[slice], Array]) -> Array:
     return array
 
 
-class Numbering:
-    """Gives 64-bit keys the numbers 0, 1, 2, ... in order of first appearance."""
-
-    def __init__(self) -> None:
-        self._table, self._count = np.full((1024, 2), FREE), 0  # each slot has a key and a number
-
-    def numbers(self, keys: Array) -> Indices:
-        keys, numbers, done = np.array(keys).view(np.int64), np.empty(len(keys), np.int32), 0
-        while True:
-            done, self._count = _number(keys, done, self._table, self._count, numbers)
-            if done == len(keys):
-                return numbers
-            known, self._table = self.keys(), np.full((4 * len(self._table), 2), FREE)
-            _number(known, 0, self._table, 0, np.empty(len(known), np.int32))
-
-    def with_firsts(self, keys: Array) -> tuple[Indices, Indices]:
-        """The numbers, and the places of the keys that had not been met before."""
-        known, numbers = self._count, self.numbers(keys)
-        if self._count == known:
-            return numbers, numbers[:0]
-        return numbers, np.flatnonzero(
-            np.diff(np.maximum.accumulate(np.append(known - 1, numbers)))
-        )
-
-    def keys(self) -> Array:
-        keys, slots = np.empty(self._count, np.int64), self._table[self._table[:, 1] != FREE]
-        keys[slots[:, 1]] = slots[:, 0]
-        return keys
-
-
-@kernel
-def _number(keys: Array, first: int, table: Array, count: int, numbers: Indices) -> tuple[int, int]:
-    """Open addressing. It stops when the table is half full, and returns how far it got."""
-    mask = np.uint64(len(table) - 1)
-    for i in range(first, len(keys)):
-        slot = (np.uint64(keys[i]) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & mask
-        while table[slot, 1] != FREE and table[slot, 0] != keys[i]:
-            slot = (slot + np.uint64(1)) & mask
-        if table[slot, 1] == FREE:
-            if 2 * count >= len(table):
-                return i, count
-            table[slot, 0], table[slot, 1] = keys[i], count
-            count += 1
-        numbers[i] = table[slot, 1]
-    return len(keys), count
-
-
 def ranked(length: int, keys: Callable[[slice], Array]) -> tuple[Array, Indices]:
     """As `np.unique(..., return_inverse=True)`, but a block at a time."""
     numbering = Numbering()
-    numbers = computed(length, np.int32, lambda block: numbering.numbers(keys(block)))
-    distinct, rank = np.unique(numbering.keys(), return_inverse=True)
+    numbers = computed(length, np.int32, lambda block: numbering.number(keys(block)))
+    distinct, rank = np.unique(numbering.vectors[: numbering.count, 0], return_inverse=True)
     for block in blocks(length):
         numbers[block] = rank[numbers[block]]
     return distinct, numbers

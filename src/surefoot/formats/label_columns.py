@@ -9,7 +9,7 @@ import polars as pl
 
 from surefoot.core.errors import InputError
 from surefoot.core.labels import MISSING, Labels, without_midnight
-from surefoot.core.spill import Numbering
+from surefoot.core.numbering import Numbering
 from surefoot.core.types import Array, Indices, Mask
 from surefoot.formats.table import Table
 from surefoot.formats.writing import FORMULA_START, TEXT_MARK

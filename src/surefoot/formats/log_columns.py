@@ -13,7 +13,7 @@ import polars as pl
 from surefoot.core.bins import Bins, Quantiles
 from surefoot.core.errors import InputError
 from surefoot.core.labels import MISSING
-from surefoot.core.spill import Numbering
+from surefoot.core.numbering import Numbering
 from surefoot.core.stage import LARGEST_REWARD
 from surefoot.core.types import Array, Floats, Mask
 from surefoot.formats.cells import Numbers, flags
@@ -108,7 +108,7 @@ class LogColumns:
             names = [spelling(table.plain(header)) for header in self.roles.used.get("episode", [])]
             file = [pl.Series(np.full(len(kept), self._file))] if self.roles.by_file else []
             parts = pl.DataFrame({str(i): part for i, part in enumerate(names + file)})
-            columns["episode"] = self._episodes.numbers(parts.hash_rows().to_numpy())
+            columns["episode"] = self._episodes.number(parts.hash_rows().to_numpy())
         for header in self.roles.used.get("step", []):
             columns["time"] = self.times.read(table, header, self.options.decimal)
         return columns

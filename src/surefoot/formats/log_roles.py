@@ -138,7 +138,7 @@ class LogRoles:
                 f"{table.frame.columns}; name one, or give an expression over them, with reward= "
                 "or cost= (--reward, --cost)."
             )
-        notes = roles.notes(table)
+        notes = roles.notes(table, computed=[*formulas, "where", "ends"])
         if not self.used:
             self.notes += notes
         elif (shape := _shape(roles.used)) != _shape(self.used):

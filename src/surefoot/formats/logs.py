@@ -4,12 +4,14 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from surefoot.core.errors import InputError
+from surefoot.core.forks import queries_polars
 from surefoot.core.jobs import Executor
 from surefoot.core.log import Log
 
 _DAY_FIRST = {None: None, "day-first": True, "month-first": False}
 
 
+@queries_polars
 def read_log(
     source: Any,
     *,

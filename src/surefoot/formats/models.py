@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from surefoot.core.errors import InputError
+from surefoot.core.forks import queries_polars
 from surefoot.core.game import Game
 from surefoot.core.mdp import MDP
 from surefoot.core.types import FilePath
 from surefoot.formats.writing import write_table
 
 
+@queries_polars
 def read_model(
     source: Any,
     *,

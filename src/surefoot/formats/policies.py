@@ -30,7 +30,7 @@ def read_policy(
 ) -> Policy:
     """Read a table `state, action`, with optional `probability` and `step`, or a saved result.
 
-    The options are those of `read_model`.
+    The source is a path or a frame, and the options are those of `read_model`.
     """
     if isinstance(source, str | PathLike) and path_of(source).suffix.lower() == ".npz":
         return saved.read(source, Findings).policy

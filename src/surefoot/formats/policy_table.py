@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from surefoot.core.errors import InputError
+from surefoot.core.forks import queries_polars
 from surefoot.core.outcomes import rows_by_step
 from surefoot.core.policy import Policy, checked_rule
 from surefoot.formats.cells import Numbers
@@ -25,6 +26,7 @@ SCHEMA = Schema(
 )
 
 
+@queries_polars
 def policy_from_table(
     source: Any, columns: Mapping[str, Any] | None, sheet: str | None, decimal: str | None
 ) -> Policy:

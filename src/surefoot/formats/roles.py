@@ -1,7 +1,7 @@
 """Match a table's headers to the parts that its columns play."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import product
 from typing import Any, NamedTuple
@@ -109,7 +109,7 @@ class Roles:
         if paired := _twins(self.used.get("state", []), table.frame.columns):
             self.used["next_state"] = paired
 
-    def notes(self, table: Table) -> list[str]:
+    def notes(self, table: Table, computed: Container[str] = ()) -> list[str]:
         """Say how the columns were used. One that may be an optional column has to be settled."""
         taken = {header for headers in self.used.values() for header in headers}
         unused = [header for header in table.frame.columns if header not in taken]
@@ -133,7 +133,9 @@ class Roles:
                     "part of the state. List all of its columns with the columns option."
                 )
         served = [
-            role if headers == [role] else f"{role} = {' + '.join(headers)}"
+            f"{role} from {' and '.join(headers) or 'no column'}"
+            if role in computed
+            else role + f" = {' + '.join(headers)}" * (headers != [role])
             for role, headers in self.used.items()
         ]
         return [

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from surefoot.core.errors import InputError
-from surefoot.core.spill import Numbering
+from surefoot.core.numbering import Numbering
 from surefoot.core.types import Floats
 from surefoot.formats.cells import Numbers
 from surefoot.formats.table import Table

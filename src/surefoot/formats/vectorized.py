@@ -10,11 +10,12 @@ from surefoot.core.arguments import float_array, listed, whole_number
 from surefoot.core.errors import InputError
 from surefoot.core.labels import MISSING, Labels
 from surefoot.core.mdp import MDP
-from surefoot.core.outcomes import Outcomes
+from surefoot.core.numbering import Numbering
+from surefoot.core.outcomes import BYTES_AN_OUTCOME, Outcomes
+from surefoot.core.rows import check_size
 from surefoot.core.stage import Naming
 from surefoot.core.types import Array, Indices, Label
 from surefoot.formats.functions import OUTCOME_FORM, nothing_returned, too_many_states
-from surefoot.formats.numbering import Numbering
 
 MOST_STATES = 20_000_000
 BATCH = 1 << 16  # states per call; their arrays stay in the processor's cache
@@ -66,6 +67,8 @@ def from_vectorized(
                 raise nothing_returned(f"action {action!r}")
             for outcome in given:
                 search.add(here, position, outcome, f"An outcome of action {action!r}")
+        forecast = search.outcomes * search.numbering.count // done if done >= BATCH else 0
+        check_size(max(forecast, search.outcomes), BYTES_AN_OUTCOME)
     labels, found = search.finish()
     weights = np.zeros(len(labels))
     weights[search.first] = float_array(
@@ -87,6 +90,7 @@ class _Search:
         self._tuple: Any = namedtuple("States", first.components, rename=True)  # type: ignore[misc]
         self.numbering = Numbering(len(first.columns))
         self._parts: list[list[Array]] = [[] for _ in range(6)]
+        self.outcomes = 0
         self._endings: list[tuple[Indices, Array]] = []
         self.first = self.number(first.columns if first.components else first.columns[0], "start")
 
@@ -115,6 +119,7 @@ class _Search:
             if (ending := ended & (probability != 0)).any():
                 successor[ending] = MISSING
                 self._endings.append((successor, vectors[ending]))
+        self.outcomes += len(here)
         action_column = np.broadcast_to(np.int32(action), here.shape)
         for part, column in zip(
             self._parts, (here, action_column, successor, probability, reward, ended), strict=True

@@ -12,6 +12,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from surefoot.core.errors import InputError
+from surefoot.core.forks import queries_polars
 from surefoot.core.frames import to_polars
 from surefoot.core.types import FilePath
 from surefoot.formats.paths import path_of, writable
@@ -49,6 +50,7 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
+@queries_polars
 def write_table(frame: Any, path: FilePath) -> None:
     """Write a frame as CSV, TSV, Parquet or Excel, as the path's suffix says."""
     import polars as pl

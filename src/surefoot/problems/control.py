@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.core.arguments import fraction, whole_number
+from surefoot.core.arguments import budget, fraction, whole_number
 from surefoot.core.errors import InputError
 from surefoot.core.mdp import MDP
+from surefoot.core.outcomes import BYTES_AN_OUTCOME
+from surefoot.core.rows import check_size
 from surefoot.core.types import Indices
 from surefoot.formats.vectorized import from_vectorized, integer_range
 
 SERVICE = {"slow": (0.2, 0.0), "normal": (0.4, 2.0), "fast": (0.6, 6.0)}  # chance, cost
+MOST_DEMAND = 5000
 WEAR = (0.4, 0.45, 0.15)  # the chances of wearing by 0, 1 and 2 levels
 
 
@@ -32,19 +35,23 @@ def inventory(
     An order costs `order_cost` plus `unit_cost` a unit, and what is left `holding_cost` a unit.
     """
     whole_number("capacity", capacity)
-    whole_number("max_demand", max_demand)
+    demands = range(budget("max_demand", max_demand, MOST_DEMAND) + 1)
+    orders = range(min(whole_number("max_order", max_order), capacity) + 1)
+    pairs = len(integer_range(capacity + 1)) * len(orders) - sum(orders)
+    check_size(pairs * len(demands), BYTES_AN_OUTCOME)
+    chances = [comb(demands[-1], demand) / 2 ** demands[-1] for demand in demands]
 
     def outcomes(stock: Indices, order: int) -> Iterator[tuple[Any, ...]]:
         buying = order_cost * (order > 0) + unit_cost * order
-        for demand in range(max_demand + 1):
+        for demand, chance in enumerate(chances):
             balance = stock + order - demand
             cost = buying + np.maximum(holding_cost * balance, -shortage_cost * balance)
-            yield comb(max_demand, demand) / 2**max_demand, np.maximum(balance, 0), cost
+            yield chance, np.maximum(balance, 0), cost
 
     return from_vectorized(
         outcomes,
         0,
-        range(min(whole_number("max_order", max_order), capacity) + 1),
+        orders,
         available=lambda stock, order: stock + order <= capacity,
         states=integer_range(capacity + 1),
         minimize=True,

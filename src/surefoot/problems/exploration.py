@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.core.arguments import fraction, random_generator, whole_number
+from surefoot.core.arguments import budget, float_array, fraction, random_generator, whole_number
 from surefoot.core.errors import InputError
 from surefoot.core.labels import Labels
 from surefoot.core.mdp import MDP
@@ -20,13 +20,12 @@ def bandit(arms: int = 10, *, means: Any = None, rng: Seed = 0) -> MDP:
     """One decision. An arm pays 1 with its mean's probability, by default drawn from [0, 1)."""
     if means is None:
         means = random_generator(rng).random(len(integer_range(whole_number("arms", arms))))
-    chances = [fraction("A mean", mean) for mean in means]
-
-    if not chances:
-        raise InputError("A bandit needs at least one arm.")
+    chances = float_array("means", means)
+    if chances.ndim != 1 or not len(chances) or not ((chances >= 0) & (chances <= 1)).all():
+        raise InputError("means must be a list of numbers from 0 to 1, one for each arm.")
     check_size(2 * len(chances), BYTES_AN_OUTCOME)
     arm, state = np.tile(np.arange(len(chances)), 2), np.zeros(2 * len(chances), np.int64)
-    chance, reward = np.append(chances, np.subtract(1, chances)), np.repeat([1.0, 0], len(chances))
+    chance, reward = np.append(chances, 1 - chances), np.repeat([1.0, 0], len(chances))
     outcomes = Outcomes(state, arm, state, chance, reward, state == 0)
     return MDP.from_outcomes(outcomes, Naming(Labels(1), Labels(len(chances)), False), 0)
 
@@ -56,7 +55,8 @@ def combination_lock(size: int = 10, actions: int = 2, *, slip: float = 0.0, rng
     The last state's secret action pays 1, and stays there.
     """
     states, slip = integer_range(whole_number("size", size)), fraction("slip", slip)
-    secret = random_generator(rng).integers(whole_number("actions", actions), size=size)
+    check_size(2 * size * whole_number("actions", actions), BYTES_AN_OUTCOME)
+    secret = random_generator(rng).integers(actions, size=size)
 
     def outcomes(state: Indices, action: int) -> list[tuple[Any, ...]]:
         opens = secret[state] == action
@@ -75,7 +75,7 @@ def hard_tree(
     decides between a paying state and a barren one. One step, leaf and action has a better coin, by
     a margin that `episodes` cannot quite detect. The model differs by step.
     """
-    leaves = whole_number("actions", actions, least=2) ** (whole_number("depth", depth) - 1)
+    leaves = whole_number("actions", actions, least=2) ** (budget("depth", depth, 31) - 1)
     nodes, waits = (leaves * actions - 1) // (actions - 1), whole_number("horizon", horizon) // 3
     check_size(2 * horizon * actions * nodes, 24)
     chances = waits * leaves * actions

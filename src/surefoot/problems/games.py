@@ -10,12 +10,15 @@ from surefoot.core.arguments import fraction, whole_number
 from surefoot.core.game import Game, joint_labels
 from surefoot.core.labels import Labels
 from surefoot.core.mdp import MDP
+from surefoot.core.outcomes import BYTES_AN_OUTCOME
+from surefoot.core.rows import check_size
 from surefoot.core.types import Seed
 from surefoot.formats.vectorized import from_vectorized
 from surefoot.problems.navigation import MOVES
 from surefoot.problems.random_models import garnet
 
 STEPS = {**MOVES, "stand": (0, 0)}
+OUTCOMES = 2 * len(STEPS) ** 2  # of a state
 
 
 def random_game(
@@ -38,7 +41,8 @@ def soccer(width: int = 5, height: int = 4) -> Game:
     Both moves are made, in random order. A player who would step onto the other stays, and the
     other gets the ball. Carrying it through a goal, in the middle rows, ends the game.
     """
-    whole_number("width", width, least=3), whole_number("height", height, least=3)
+    cells = whole_number("width", width, least=3) * whole_number("height", height, least=3)
+    check_size(2 * cells**2 * OUTCOMES, BYTES_AN_OUTCOME)
 
     def outcomes(pitch: Any, moves: tuple[str, str]) -> Iterator[tuple[Any, ...]]:
         for order in ((0, 1), (1, 0)):
@@ -65,6 +69,7 @@ def pursuit_evasion(size: int = 5, *, stumble: float = 0.2) -> Game:
     They move at once, and the evader fails to move with probability `stumble`.
     """
     last, stumble = whole_number("size", size, least=2) - 1, fraction("stumble", stumble)
+    check_size((last + 1) ** 4 * OUTCOMES, BYTES_AN_OUTCOME)
 
     def outcomes(chase: Any, moves: tuple[str, str]) -> Iterator[tuple[Any, ...]]:
         for chance, flight in ((1 - stumble, moves[1]), (stumble, "stand")):

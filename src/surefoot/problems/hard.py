@@ -15,6 +15,7 @@ from surefoot.core.stage import Naming
 from surefoot.core.types import Seed
 
 Coin = tuple[int, int, float, float, int, int]  # state, action, reward, chance, heads, tails
+BYTES_A_COIN_SIDE = 300
 
 
 def hard_z(
@@ -34,7 +35,7 @@ def hard_z(
         whole_number("choices", choices) * whole_number("actions", actions),
         _stay(discount),
     )
-    check_size(6 * pairs, 300)
+    check_size(6 * pairs, BYTES_A_COIN_SIDE)
     extra = 2 * (1 - discount * stay) ** 2 * positive_number("epsilon", epsilon) / discount**2
     coins: list[Coin] = []
     for pair, is_better in enumerate(random_generator(rng).random(pairs) < 0.5):
@@ -47,7 +48,8 @@ def hard_z(
 
 def hard_w(actions: int = 2, *, discount: float = 0.9) -> MDP:
     """Q-learning over-estimates state 1, whose actions are all worth 3G/4 (Wainwright 2019)."""
-    copies = range(whole_number("actions", actions))
+    check_size(2 * whole_number("actions", actions), BYTES_A_COIN_SIDE)
+    copies = range(actions)
     return _of_coins([(0, 0, 0, 1, 0, 0), *((1, a, 1, _stay(discount), 1, 0) for a in copies)], 1)
 
 

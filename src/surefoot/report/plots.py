@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
+from surefoot.core.bins import Bins
 from surefoot.core.findings import Findings
 from surefoot.core.improvement import Evidence
 from surefoot.core.labels import MISSING
@@ -35,7 +36,7 @@ class Scale(NamedTuple):
     ticks: list[str] | None  # for labels that are not numbers
 
     @classmethod
-    def of(cls, name: str, column: Array) -> "Scale":
+    def of(cls, name: str, column: Array, cut: Bins | None = None) -> "Scale":
         numeric = column.dtype.kind in "iuf" and np.isfinite(column).all()
         if numeric:
             levels, level = np.unique(column, return_inverse=True)
@@ -47,6 +48,8 @@ class Scale(NamedTuple):
         between = (levels[1:] + levels[:-1]) / 2
         margin = (between[0] - levels[0], levels[-1] - between[-1]) if len(between) else (0.5, 0.5)
         edges = np.concatenate(([levels[0] - margin[0]], between, [levels[-1] + margin[1]]))
+        if cut and numeric:  # a bin's label is its lower edge
+            edges = np.append(levels, levels[-1] + (cut.width or 2 * margin[1]))
         edges = edges[-(-np.arange(bins + 1) * len(levels) // bins)]
         named = not numeric and len(levels) <= MOST_NAMED
         ticks = [printable(label, 14) for label in seen] if named else None
@@ -99,7 +102,8 @@ def overview(found: Findings) -> Figure:
     states, by_step = found.states, len(found.policy.rules) > 1
     names = states.components[:MOST_COMPONENTS] or found.policy.columns or ["state"]
     names = [f"component {part}" if part.isdigit() else part for part in names]
-    scales = [Scale.of(*part) for part in zip(names, states.columns, strict=False)]
+    cuts = states.bins or [None] * len(names)
+    scales = [Scale.of(*part) for part in zip(names, states.columns, cuts, strict=False)]
     palette, as_map = Palette(found), len(scales) == 2 and found.opponent_policy is None
     values, name = found.values, value_name(found)
     if found.bias is not None and np.ptp(values) == 0:  # one gain for all would be a flat line

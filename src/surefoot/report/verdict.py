@@ -8,6 +8,7 @@ import numpy as np
 
 from surefoot.core.findings import Findings
 from surefoot.core.improvement import BETTER, Evidence, Improvement
+from surefoot.core.policy import Rule
 from surefoot.core.types import Indices
 from surefoot.report.text import about, plays, printable
 
@@ -77,9 +78,15 @@ def facts(found: Findings, improvement: Improvement) -> list[tuple[str, str]]:
         *values_, size = found.estimates
         names = ("model-based", "importance sampling", "weighted", "doubly robust")
         known = [f"{name} {v:.4g}" for name, v in zip(names, values_, strict=True) if isfinite(v)]
-        listed.append(("Estimates", f"{', '.join(known)}; effective sample size {size:,.0f}"))
-    acting = int((found.policy.rule().likeliest() >= 0).sum())
-    listed.append(("Changes", f"{len(changed_states(found)):,} of {acting:,} states"))
+        worth = f"importance weights leave {size:,.0f} effective episode(s)"
+        listed.append(("Estimates", f"{', '.join(known)}; {worth}"))
+    likeliest, changed = found.policy.rule().likeliest(), changed_states(found)
+    said = f"{len(changed):,} of {(likeliest >= 0).sum():,} states"
+    evidence = _evidence(found)
+    usual = Rule.of(evidence.state, evidence.action, evidence.practice, len(likeliest)).likeliest()
+    if slight := int((likeliest == usual)[changed].sum()):
+        said += f"; in {slight:,} of them, the commonest action stays the same"
+    listed.append(("Changes", said))
     return listed
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from surefoot.core.errors import InputError
+from surefoot.core.forks import queries_polars
 from surefoot.core.types import FilePath, Floats
 from surefoot.formats.writing import write_table
 from surefoot.report.curves import Curve
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 RESAMPLES = 1000
+REACH = "1 / (1 - discount)"
 MEASURES = "regret", "error", "loss", "start_loss", "gap", "used", "seconds"
 
 
@@ -53,6 +55,7 @@ class Study:
 
     @property
     def failures(self) -> list[str]:
+        """Why each job that failed did."""
         return (
             self.table["failure"].drop_nulls().to_list() if "failure" in self.table.columns else []
         )
@@ -67,16 +70,24 @@ class Study:
         ]
         return sorted(present, key=lambda name: self.table[name].null_count() > len(self.failures))
 
+    @queries_polars
     def curves(self, y: str | None = None, x: str | None = None) -> list[Curve]:
         """The mean of `y` over seeds along `x`, by default the last axis, for each other choice.
 
         Bands and slopes have 95% intervals from resampling whole seeds, which keeps them paired.
+        A discount is shown as 1 / (1 - discount).
         """
         y, x = y or (*self.measures, "")[0], x or (*self.axes[-1:], "method")[0]
         if not {x, y} <= set(self.table.columns) or not self.table[y].dtype.is_numeric():
             raise InputError(
                 f"The study cannot show {y!r} along {x!r}. It has {self.table.columns}."
             )
+        if x == "discount" and self.table[x].dtype.is_numeric() and (self.table[x] < 1).all():
+            reach = (1 / (1 - self.table[x])).round_sig_figs(12)  # the rates are powers of this
+            axes = [REACH if axis == x else axis for axis in self.axes]
+            return replace(
+                self, table=self.table.with_columns(reach.alias(REACH)), axes=axes
+            ).curves(y, REACH)
         return list(self._curves(y, x))
 
     def _curves(self, y: str, x: str) -> Iterator[Curve]:
@@ -132,6 +143,7 @@ class Study:
         )
 
     def plot(self, y: str | None = None, x: str | None = None) -> Figure:
+        """The `curves`, on logarithmic axes."""
         from surefoot.report import curves
 
         return curves.figure(self.curves(y, x), self.claim.slopes if self.claim else {})
@@ -176,6 +188,7 @@ class Study:
         return [[*row[1:], said] for row, said in zip(rows, theory, strict=True)]
 
     def remarks(self) -> list[str]:
+        """Sentences on the theory's order, and on failures."""
         lines, claim, failures = [], self.claim, self.failures
         if claim and claim.order and not failures:
             last = {c.name: c.mean[-1] for c in self.curves() if c.name in claim.order}
@@ -211,7 +224,9 @@ def write_report(studies: Sequence[Study], path: FilePath) -> None:
             "rows": found.summary(),
             "remarks": found.remarks(),
             "figures": [
-                page.svg(partial(found.plot, y)) for y in found.measures if found.curves(y)
+                page.svg(partial(found.plot, y))
+                for y in found.measures
+                if found.curves(y) and not (y == "used" and "samples" in found.table.columns)
             ],
         }
         for found in studies
