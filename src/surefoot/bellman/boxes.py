@@ -101,10 +101,8 @@ def _level(
         for i in outcomes_of(rows, pair):
             z = stake(robust, rows, i, values)
             held += room[i] * (z <= pivot)
-            below, above = (
-                max(below, z if z <= pivot else low),
-                min(above, high if z <= pivot else z),
-            )
+            below = max(below, z if z <= pivot else low)
+            above = min(above, high if z <= pivot else z)
         low, high = (low, below) if held >= budget else (above, high)
     return low
 
@@ -131,10 +129,8 @@ def _fill(
         held += room[i] * (z < level)
         tied += room[i] * (z == level)
     if len(weights):
-        share, first = (
-            (max(budget - held, 0.0) / tied if tied else 0.0),
-            np.int64(rows.row_start[pair]),
-        )
+        share = max(budget - held, 0.0) / tied if tied else 0.0
+        first = np.int64(rows.row_start[pair])
         for place in range(len(weights) - 1):
             z = stake(robust, rows, first + place, values)
             weights[place] = room[first + place] * ((z < level) + share * (z == level))

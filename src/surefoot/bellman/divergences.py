@@ -180,12 +180,10 @@ def _tilted(
         y, p = _scaled(robust, rows, i, values, low, width), rows.probability[i]
         term = p * (np.expm1(-tilt * y) if slight else np.exp(-tilt * y))
         moment = (term + p * slight) * y
-        total, mean, square, cube = (
-            total + term,
-            mean + moment,
-            square + moment * y,
-            cube + moment * y * y,
-        )
+        total = total + term
+        mean = mean + moment
+        square = square + moment * y
+        cube = cube + moment * y * y
     scale = 1 / (total + slight)
     mean, square, cube = scale * mean, scale * square, scale * cube
     skew = cube - 3 * mean * square + 2 * mean**3

@@ -91,10 +91,8 @@ implements(q_if_above, Expectation)(always_exact)
 
 @inline
 def row_mean(rows: Rows, pair: Any, values: Floats) -> float:
-    first, last = (
-        np.uint64(rows.row_start[pair]),
-        np.uint64(rows.row_start[np.uint32(pair) + np.uint32(1)]),
-    )
+    first = np.uint64(rows.row_start[pair])
+    last = np.uint64(rows.row_start[np.uint32(pair) + np.uint32(1)])
     total, one = 0.0, np.uint64(1)
     if last - first < LONG_ROW:
         # A fixed trip count unrolls into plain loads, which beat a vector loop's set-up here.

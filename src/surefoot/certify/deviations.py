@@ -135,10 +135,8 @@ def _replay(
             state = policy.states[episode, step]
             if state >= 0:
                 visits[step, state] += 1
-                rate, played = (
-                    (H + 1) / (H + visits[step, state]),
-                    policy.strategies[episode, step].astype(np.float64),
-                )
+                rate = (H + 1) / (H + visits[step, state])
+                played = policy.strategies[episode, step].astype(np.float64)
                 sums[step, state] *= 1 - rate
                 _add_backup(
                     field,

@@ -131,11 +131,9 @@ def _influence_of_frequencies(
 
 def _variance_and_drop(sample: Sample, course: Course, step: int) -> tuple[Floats, Floats]:
     """By pair: the variance of its state's outcomes, and how far below Q the worst would be."""
-    tally, discount, values = (
-        sample.tally(step),
-        sample.criterion.discount,
-        course.next_values[step],
-    )
+    tally = sample.tally(step)
+    discount = sample.criterion.discount
+    values = course.next_values[step]
     least = sample.ranges.rewards.low
     low = tally.counts.reward - np.sqrt(tally.counts.variance) if least == -inf else least
     worst = (low + discount * values[tally.successor]).min(initial=inf, where=tally.chance > 0)
@@ -170,11 +168,9 @@ def _sum_rows(rows: _Rows, terms: Floats, chosen: Floats, mean_weight: Floats) -
     sums = np.zeros((len(rows.first), 4))
     for stretch in range(len(rows.first)):
         for row in range(rows.first[stretch], rows.last[stretch]):
-            at, cell, reward = (
-                0 if rows.stationary else rows.step[row],
-                rows.cell[row],
-                rows.reward[row],
-            )
+            at = 0 if rows.stationary else rows.step[row]
+            cell = rows.cell[row]
+            reward = rows.reward[row]
             if at < len(terms):
                 correction = 0.0
                 if len(rows.propensity):

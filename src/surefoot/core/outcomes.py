@@ -105,10 +105,8 @@ def _stage(
         distinct=False,
     )
     next_state = outcomes.next_state[source].astype(np.uint32) if has_endings else successor
-    reward, bounds = (
-        naming.sign * outcomes.reward[source],
-        outcomes.bounds and outcomes.bounds.at(source),
-    )
+    reward = naming.sign * outcomes.reward[source]
+    bounds = outcomes.bounds and outcomes.bounds.at(source)
     draft = Stage(rows, action.astype(np.int32), reward, next_state, bounds)
     in_draft_order = printed and (lambda positions: printed(source[positions]))
     return _compact(checked_stage(draft, naming, notes, in_draft_order))

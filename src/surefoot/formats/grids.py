@@ -122,9 +122,8 @@ def _needs_no_trimming(body: str, separator: str) -> bool:
     """A few searches of the whole text are far quicker than a look at each cell."""
     if not body.isascii() or any(mark in body for mark in set('"\0\t\v\f') - {separator}):
         return False
-    padded = (
-        " " in body and pl.Series([body]).str.contains(f" [{separator}\n]|[{separator}\n] ").any()
-    )
+    padding = f" [{separator}\n]|[{separator}\n] "
+    padded = " " in body and pl.Series([body]).str.contains(padding).any()
     return not (padded or body.endswith(" "))
 
 

@@ -87,11 +87,15 @@ def require_filled(table: Table, headers: Sequence[str], excused: Mask | bool = 
 
 def inferred(text: pl.Series, component: bool) -> pl.Series:
     """Text as integers, decimals or (in a component) booleans, if every cell is one."""
-    if text.str.contains(_INTEGER).all():
+
+    def are_all(pattern: str) -> bool:
+        return all(part.str.contains(pattern).all() for part in (text.head(), text))
+
+    if are_all(_INTEGER):
         return text.cast(pl.Int64)
-    if text.str.contains(_DECIMAL).all():
+    if are_all(_DECIMAL):
         return text.cast(pl.Float64) + 0.0
-    if component and text.str.contains("^(?i)(true|false)$").all():
+    if component and are_all("^(?i)(true|false)$"):
         return text.str.to_lowercase() == "true"
     return text
 
@@ -112,7 +116,8 @@ def _joined(table: Table, headers: Sequence[str], component: bool) -> pl.Series:
     text = pl.concat(column.cast(pl.String) for column in columns)
     if table.typed:
         return text
-    text = text.str.replace(f"^'('*{FORMULA_START})", "$1")
+    if text.str.starts_with("'").any():
+        text = text.str.replace(f"^'('*{FORMULA_START})", "$1")
     return text if headers[0].endswith(TEXT_MARK) else inferred(text, component)
 
 

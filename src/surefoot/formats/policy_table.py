@@ -18,10 +18,7 @@ SCHEMA = Schema(
     names={"state": ["idstate"], "action": ["idaction"], "probability": ["prob"], "step": []},
     required=("state", "action"),
     foreign=("nextstate", "idstateto"),
-    lookalikes={
-        "probability": "prob|^(p|weight|share|propensity)$",
-        "step": LIKE_STEP,
-    },
+    lookalikes={"probability": "prob|^(p|weight|share|propensity)$", "step": LIKE_STEP},
     option="--policy-column",
 )
 

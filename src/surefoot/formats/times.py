@@ -14,11 +14,9 @@ _YEAR_FIRST = r"^(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?"
 _YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})"
 _SHORT_YEAR = r"^(\d\d?[-/.]\d\d?[-/.])(\d\d)( |$)"
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH, _DAY, _YEAR = (
-    rf"({'|'.join(_MONTHS)})[a-z]*\.?",
-    r"(0[1-9]|[12]\d|3[01])",
-    r"((?:19|20)\d\d)",
-)
+_MONTH = rf"({'|'.join(_MONTHS)})[a-z]*\.?"
+_DAY = r"(0[1-9]|[12]\d|3[01])"
+_YEAR = r"((?:19|20)\d\d)"
 # Other ways to write a date, and how each becomes one of the two above.
 _RESPELLINGS = {
     rf"^(0?[1-9]|1[0-2])[-/.]{_YEAR}$": "$2-$1",

@@ -13,14 +13,7 @@ import numpy as np
 import polars as pl
 
 from surefoot.core.errors import InputError
-from surefoot.formats.grids import (
-    HEADER_ROWS,
-    MOST_BYTES,
-    Grid,
-    Wanted,
-    header_among,
-    no_header,
-)
+from surefoot.formats.grids import HEADER_ROWS, MOST_BYTES, Grid, Wanted, header_among, no_header
 
 MOST_CELLS = 100_000_000  # from A1 to a sheet's last row and column; blank ones take memory too
 

@@ -151,10 +151,8 @@ def _copy_changes(
         for state in states:
             pair = choice[state]
             if pair != copied[state]:
-                source, target = (
-                    np.uint64(model.row_start[pair]),
-                    np.uint64(chain.row_start[2 * state]),
-                )
+                source = np.uint64(model.row_start[pair])
+                target = np.uint64(chain.row_start[2 * state])
                 length = np.uint64(model.row_start[pair + 1]) - source
                 for i in range(length):
                     chain.successor[target + i] = model.successor[source + i]

@@ -38,10 +38,8 @@ class Gains:
 
     def within(self, epsilon: float) -> Solution:
         rows, label = self._rows, self._label
-        steps, pair_label = (
-            ImplicitSteps(self._method, self._effort, FIRST_LEAK, patience=30),
-            label[rows.owners()],
-        )
+        steps = ImplicitSteps(self._method, self._effort, FIRST_LEAK, patience=30)
+        pair_label = label[rows.owners()]
         while True:
             advantage, rounding = advantages(rows, self.bias)
             least, choice = best_pairs(rows, advantage - rounding)

@@ -31,10 +31,8 @@ def hard_z(
     In the first `choices` states, each action leads to its own state, which pays 1 until it drops
     to an absorbing one. A coin decides which actions are worth over 2 epsilon more than the rest.
     """
-    pairs, stay = (
-        whole_number("choices", choices) * whole_number("actions", actions),
-        _stay(discount),
-    )
+    pairs = whole_number("choices", choices) * whole_number("actions", actions)
+    stay = _stay(discount)
     check_size(6 * pairs, BYTES_A_COIN_SIDE)
     extra = 2 * (1 - discount * stay) ** 2 * positive_number("epsilon", epsilon) / discount**2
     coins: list[Coin] = []

@@ -51,10 +51,8 @@ def figure(curves: Sequence[Curve], theory: Mapping[str, float]) -> Figure:
 def _draw(axes: Axes, curves: list[Curve], theory: Mapping[str, float]) -> None:
     from matplotlib.ticker import FuncFormatter, NullFormatter
 
-    is_numeric, plain = (
-        not isinstance(curves[0].points[0], str),
-        FuncFormatter(lambda v, _: f"{v:,.0f}" if 100 <= v < 1e7 else f"{v:.3g}"),
-    )
+    is_numeric = not isinstance(curves[0].points[0], str)
+    plain = FuncFormatter(lambda v, _: f"{v:,.0f}" if 100 <= v < 1e7 else f"{v:.3g}")
     names = list(dict.fromkeys(point for curve in curves for point in curve.points))
     lines = []
     for curve in curves:

@@ -14,13 +14,7 @@ from surefoot.core.game import MarkovGame
 from surefoot.core.simulator import Simulator
 from surefoot.core.streams import new_stream
 from surefoot.core.types import Array, Floats, Indices
-from surefoot.sampling.answers import (
-    ROUNDING,
-    answer_column,
-    failure,
-    flag_column,
-    three_parts,
-)
+from surefoot.sampling.answers import ROUNDING, answer_column, failure, flag_column, three_parts
 from surefoot.sampling.live import Course
 from surefoot.sampling.worlds import outcome_of
 
@@ -103,10 +97,8 @@ def users_sampler(
         except Exception as error:
             raise failure(error, f"a batch of {len(states):,}") from error
         next_states, rewards, ended = split_answer(answer, actions.shape)
-        next_states, rewards = (
-            answer_column("next_states", next_states, len(states), None),
-            sign * rewards,
-        )
+        next_states = answer_column("next_states", next_states, len(states), None)
+        rewards = sign * rewards
         ended = flag_column(ended, len(states))
         slack = ROUNDING * (high - low)
         fits = (rewards >= low - slack) & (rewards <= high + slack)

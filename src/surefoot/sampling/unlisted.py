@@ -15,13 +15,7 @@ from surefoot.core.ranges import Range
 from surefoot.core.simulator import Simulator
 from surefoot.core.streams import new_stream
 from surefoot.core.types import Array, Floats, Indices, Mask
-from surefoot.sampling.answers import (
-    ROUNDING,
-    answer_column,
-    failure,
-    flag_column,
-    three_parts,
-)
+from surefoot.sampling.answers import ROUNDING, answer_column, failure, flag_column, three_parts
 from surefoot.sampling.worlds import World
 
 Move = tuple[Any, int, float, Any, bool]  # state, action, reward, next state, ended
@@ -133,10 +127,8 @@ class OpenSimulator:
             yield from self._model_episode(self._world, choose, horizon)
             return
         states = self.starts(1)
-        state, ended = (
-            self.known(states)[0],
-            self.states is not None and not self._acting[states[0]],
-        )
+        state = self.known(states)[0]
+        ended = self.states is not None and not self._acting[states[0]]
         for step in range(0 if ended else horizon):
             action = choose(state, step)
             states, rewards, (ended,) = self.draw(states, np.array([action]))
@@ -151,10 +143,8 @@ class OpenSimulator:
         view: Any = memoryview
         start, cumulative, successor, reward = map(view, (*world.lotteries, *world[1:]))
         first, *draws = self._rng.random(horizon + 1).tolist()
-        pair_start, label = (
-            view(self._simulator.outline.stages[0].rows.pair_start),
-            self.states.__getitem__,
-        )
+        pair_start = view(self._simulator.outline.stages[0].rows.pair_start)
+        label = self.states.__getitem__
         state = bisect(self._starts, first * self._starts[-1])
         here = label(state)
         for step, uniform in enumerate(draws if self._acting[state] else ()):

@@ -44,10 +44,8 @@ def _linear_error(states: int, seed: int) -> float:
     found = learn_from_simulator(
         problem.simulator, 0.8, samples=20_000, features=problem, rollouts=0, rng=seed
     )
-    table, means = (
-        problem.table(range(states), problem.actions),
-        np.zeros(len(problem.block_rewards)),
-    )
+    table = problem.table(range(states), problem.actions)
+    means = np.zeros(len(problem.block_rewards))
     for _ in range(60):
         values = (table @ (problem.block_rewards + 0.8 * means)).max(axis=1)
         means = np.add.reduceat(values, problem.edges[:-1]) / np.diff(problem.edges)

@@ -94,10 +94,8 @@ class Study:
         others = [name for name in ("problem", "method", *self.axes) if name != x]
         power = 2 if self.claim and self.claim.rms else 1
         for key, part in self.table.drop_nulls([x, y]).group_by(others, maintain_order=True):
-            choice, points = (
-                dict(zip(others, key, strict=True)),
-                part[x].unique(maintain_order=True),
-            )
+            choice = dict(zip(others, key, strict=True))
+            points = part[x].unique(maintain_order=True)
             points = points.sort() if points.dtype.is_numeric() else points
             places = {point: i for i, point in enumerate(points)}
             _, seed = np.unique(part["seed"].to_numpy(), return_inverse=True)

@@ -51,11 +51,9 @@ class Draws:
     def __init__(self, mdp: MDP, rng: np.random.Generator) -> None:
         simulator = Simulator.from_model(mdp)
         self._source = OpenSimulator(simulator, simulator.rewards, rng, any_actions=True)
-        self.states, self.actions, self.reward_range = (
-            len(mdp.states),
-            len(mdp.actions),
-            simulator.rewards,
-        )
+        self.states = len(mdp.states)
+        self.actions = len(mdp.actions)
+        self.reward_range = simulator.rewards
         self.available = np.zeros((self.states, self.actions), bool)
         self.available[mdp.stages[0].rows.owners(), mdp.stages[0].action] = True
 

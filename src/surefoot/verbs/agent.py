@@ -151,11 +151,9 @@ class Agent:
         )
         if terminated:
             self.engine.admit_ending()
-        self.engine.arena.path[0, step + 1], self.step, self._is_waiting = (
-            successor,
-            step + 1,
-            False,
-        )
+        self.engine.arena.path[0, step + 1] = successor
+        self.step = step + 1
+        self._is_waiting = False
         is_over = (
             self.step == setting.steps or self.engine.arena.policy[self.step, successor] == NO_PAIR
         )
@@ -244,10 +242,8 @@ class Agent:
         def build(setting: Setting, facts: dict[str, Any], state: dict[str, Array]) -> Agent:
             agent, (name, settings) = cls.__new__(cls), facts["method"]
             method = type(online_method(name)[0])(**settings)
-            history, (planned, counting) = (
-                (state.pop("returns"), state.pop("starts")),
-                facts["engine"],
-            )
+            history = (state.pop("returns"), state.pop("starts"))
+            planned, counting = facts["engine"]
             agent._start(Engine(setting, method, planned, counting, state), name, facts, *history)
             return agent
 

@@ -51,10 +51,8 @@ def concentrability(
         return np.where((state < 0) | (action < 0), -1, number)
 
     keys, rows = key(step, state, action), np.zeros(len(table))
-    own_state, own_action = (
-        mdp.states.find_all(log.states),
-        mdp.actions.find_all(log.actions),
-    )
+    own_state = mdp.states.find_all(log.states)
+    own_action = mdp.actions.find_all(log.actions)
     for part in blocks(len(log)):
         at = log.step[part].astype(np.int64) * bool(horizon)
         logged = np.sort(key(at, own_state[log.state[part]], own_action[log.action[part]]))

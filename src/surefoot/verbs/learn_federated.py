@@ -64,10 +64,8 @@ def learn_federated(
         raise InputError("sites must be a list with an entry for each site.")
     if fraction("discount", discount) == 1:
         raise InputError("Federated learning needs a discount below 1.")
-    listed, reach = (
-        [site if isinstance(site, Site) else Site(site) for site in sites],
-        1 / (1 - discount),
-    )
+    listed = [site if isinstance(site, Site) else Site(site) for site in sites]
+    reach = 1 / (1 - discount)
     chosen = method and federated_method(method)
     samples = None if samples is None else budget("samples", samples, MOST_SAMPLES)
     rounds = None if rounds is None else budget("rounds", rounds, 10**9)
@@ -100,18 +98,14 @@ def learn_federated(
         if not (steps := int(share // each)) or steps < (rounds or 1):
             raise InputError(f"samples must be at least {len(listed) * each * (rounds or 1):,}.")
         rounds = rounds or min(ceil(30 * reach), steps)
-        q, updates, seen, used = (
-            np.zeros(pairs),
-            np.zeros(pairs),
-            np.zeros(pairs),
-            np.zeros(len(listed)),
-        )
+        q = np.zeros(pairs)
+        updates = np.zeros(pairs)
+        seen = np.zeros(pairs)
+        used = np.zeros(len(listed))
         monitor.expect(rounds)
         for done in range(rounds):
-            rates, size = (
-                learner.rates(updates, discount),
-                steps * (done + 1) // rounds - steps * done // rounds,
-            )
+            rates = learner.rates(updates, discount)
+            size = steps * (done + 1) // rounds - steps * done // rounds
             request = q, rates, size, learner.synchronous
             answers = federation.ask("learn", lambda _, request=request: request)  # type: ignore[misc]
             tables, visits = map(np.array, zip(*answers.values(), strict=True))

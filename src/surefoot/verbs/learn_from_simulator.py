@@ -140,10 +140,8 @@ def learn_from_simulator(
         raise InputError(f"{_NEVER_CLOSES} Give samples, or use TV or ChiSquare.")
     if learner.model_free and (resume or checkpoint is not None):
         raise InputError(f"{name} keeps no counts, so it cannot resume. The default can.")
-    record, generator = (
-        record_for(simulator, setting, epsilon, resume, checkpoint),
-        random_generator(rng),
-    )
+    record = record_for(simulator, setting, epsilon, resume, checkpoint)
+    generator = random_generator(rng)
     if record.samples:  # the same seed must not draw the same samples again
         generator = np.random.default_rng([int(generator.integers(2**63)), record.samples])
 
@@ -152,10 +150,8 @@ def learn_from_simulator(
             checkpoints.write(record, checkpoint)
 
     save()  # a bad path should fail before any sample is paid for
-    monitor, certify = (
-        Monitor(progress, save, record.samples),
-        not learner.model_free if certify is None else certify,
-    )
+    monitor = Monitor(progress, save, record.samples)
+    certify = not learner.model_free if certify is None else certify
     counts = record.counts if certify or not learner.model_free else None
     sampler = Sampler(simulator, setting, generator, counts, record.samples, monitor.sampled)
     task = Task(

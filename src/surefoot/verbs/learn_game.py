@@ -128,10 +128,8 @@ def learn_by_playing(
     rng: Seed,
 ) -> Result:
     generator, evaluate = random_generator(rng), None
-    learners, returns = (
-        method.learners(contest, episodes, generator),
-        np.zeros((episodes, len(contest.players))),
-    )
+    learners = method.learners(contest, episodes, generator)
+    returns = np.zeros((episodes, len(contest.players)))
     monitor.expect(episodes)
     if isinstance(source, ParallelGame):
         for episode in range(episodes):

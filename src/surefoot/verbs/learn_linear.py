@@ -86,10 +86,8 @@ def from_simulator(
     source, rewards = _opened(simulator, asked, generator := random_generator(asked.rng))
     if criterion.horizon or samples is None or inf in (-rewards.low, rewards.high):
         raise InputError("With features, a simulator needs a discount, samples and a reward_range.")
-    features, monitor = (
-        Featurizer(asked.features, source.states, simulator.outline.actions),
-        _monitor(asked, samples, "samples"),
-    )
+    features = Featurizer(asked.features, source.states, simulator.outline.actions)
+    monitor = _monitor(asked, samples, "samples")
     watch = partial(monitor.sampled, one_by_one=True)
     fit, rounds = method.learn(
         source, features, criterion.discount, rewards.with_zero(), samples, generator, watch
@@ -115,20 +113,16 @@ def from_environment(env: Any, episodes: int, asked: Asked) -> Result | LinearRe
         simulator = env if isinstance(env, Simulator) else Simulator.from_model(env)
         ground, rewards = _opened(simulator, asked, generator)
         outline, limit = simulator.outline if simulator.is_listed else None, None
-        features, minimize = (
-            Featurizer(asked.features, ground.states, simulator.outline.actions),
-            simulator.outline.minimize,
-        )
+        features = Featurizer(asked.features, ground.states, simulator.outline.actions)
+        minimize = simulator.outline.minimize
     else:
         env = made(env, {}) if isinstance(env, str) else env
         if not hasattr(env, "action_space") or hasattr(env, "num_envs"):
             raise InputError(f"Expected one Gymnasium environment, not {type(env).__name__}.")
         actions, outline, minimize = numbered(env.action_space, "action"), None, False
         ground = OpenEnvironment(env, list(map(actions.member, actions.labels)), generator)
-        rewards, limit = (
-            Range.of("reward_range", asked.reward_range, 1),
-            time_limit(env),
-        )
+        rewards = Range.of("reward_range", asked.reward_range, 1)
+        limit = time_limit(env)
         is_code = callable(asked.features) or (
             isinstance(asked.features, Features) and not asked.features.by_position
         )

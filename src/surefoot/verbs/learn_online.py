@@ -167,10 +167,8 @@ def _play_compiled(agent: Agent, course: Course, episodes: int, monitor: Monitor
         finally:  # an interrupt surfaces just as the kernel returns
             played = engine.episodes - before
             agent.returns.frombytes(returns[:played].tobytes())
-        done, size = (
-            done + played,
-            min(4 * size, 10**6) if monotonic() - started < SLICE / 4 else size,
-        )
+        done = done + played
+        size = min(4 * size, 10**6) if monotonic() - started < SLICE / 4 else size
         monitor.sampled(engine.episodes, True)
 
 

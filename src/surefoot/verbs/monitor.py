@@ -38,11 +38,9 @@ class Monitor:
         self._save, self._unit = save, unit
         self._status, self.trace = Status(samples, nan, nan), list[TracePoint]()
         self._reported = self._saved = monotonic()
-        self._started, self._counted, self._paces = (
-            self._saved,
-            samples,
-            deque[float](maxlen=RECENT),
-        )
+        self._started = self._saved
+        self._counted = samples
+        self._paces = deque[float](maxlen=RECENT)
         self._announced = LONG_RUN / 4
 
     def expect(self, samples: float) -> None:

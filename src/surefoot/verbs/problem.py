@@ -45,12 +45,10 @@ class Problem:
             )
         if uncertainty is not None and criterion.average:
             raise InputError("Uncertainty needs a discount or a horizon; it has no average reward.")
-        self.mdp, self.criterion, self.uncertainty, self.following = (
-            mdp,
-            criterion,
-            uncertainty,
-            following,
-        )
+        self.mdp = mdp
+        self.criterion = criterion
+        self.uncertainty = uncertainty
+        self.following = following
         self._scale = scale
         self._models: dict[int, tuple[Any, Stage]] = {}
         self._mixed: tuple[Rows, Mixed, Rows] | None = None

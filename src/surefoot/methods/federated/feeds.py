@@ -44,10 +44,8 @@ class SimulatorFeed(Feed):
             )
         promises = {"knows_rewards": simulator.knows_rewards, "ends": simulator.ends}
         setting = Setting(outline, Criterion(discount), Ranges(simulator.rewards), 0.95, **promises)  # type: ignore[arg-type]
-        self._sampler, self._pairs = (
-            Sampler(simulator, setting, rng, None, 0, lambda *_: None),
-            all_pairs(setting),
-        )
+        self._sampler = Sampler(simulator, setting, rng, None, 0, lambda *_: None)
+        self._pairs = all_pairs(setting)
         self._walker = walker_for(
             setting, played_by(setting, policy), StepSize(1.0, 0.0), False, False
         )
@@ -87,10 +85,8 @@ class LogFeed(Feed):
 
 class EnvironmentFeed(Feed):
     def __init__(self, env: Any, policy: Any, rng: np.random.Generator) -> None:
-        states, actions = (
-            numbered(env.observation_space, "observation"),
-            numbered(env.action_space, "action"),
-        )
+        states = numbered(env.observation_space, "observation")
+        actions = numbered(env.action_space, "action")
         self.outline = full_outline(Naming(states.labels, actions.labels, False))
         played = played_by(Setting(self.outline, Criterion(0.0), Ranges(), 0.95), policy)
         shares = np.bincount(

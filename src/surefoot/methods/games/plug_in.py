@@ -56,10 +56,8 @@ def game_proposal(setting: Setting, seen: list[Empirical], rounds: int) -> Propo
     def answered(player: int, step: int) -> _Answered:
         own, other = at(step).own_pairs()[:: 1 - 2 * player]
         weight = solver.plays[step][player][own]
-        pair, replies = (
-            np.flatnonzero(weight).astype(np.int32),
-            players[1 - player].stage(step).rows,
-        )
+        pair = np.flatnonzero(weight).astype(np.int32)
+        replies = players[1 - player].stage(step).rows
         return _Answered(pair, weight[pair], other[pair], replies, 2 * player - 1)
 
     steps = range(setting.steps)

@@ -69,10 +69,8 @@ class QFTRL(Tunable):
         for step in reversed(range(H)):
             available = contest.available_at(step)
             queries = np.argwhere(available)
-            states, policy = (
-                queries[:, 1].copy(),
-                available / np.maximum(available.sum(2, keepdims=True), 1),
-            )
+            states = queries[:, 1].copy()
+            policy = available / np.maximum(available.sum(2, keepdims=True), 1)
             tables = np.zeros(policy.shape), policy, averages[step], np.zeros((2, players, S))
             for k in range(K if len(queries) else 0):
                 if kept[k]:

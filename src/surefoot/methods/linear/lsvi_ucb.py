@@ -55,10 +55,8 @@ class LSVIUCB(LeastSquares):
         watch: Callable[[int], None],
     ) -> tuple[Fit, Floats, int]:
         """Also returns each episode's return, and the number of steps."""
-        run, returns = (
-            _Run(self, features, criterion, episodes, pooled, confidence, rng),
-            np.zeros(episodes),
-        )
+        run = _Run(self, features, criterion, episodes, pooled, confidence, rng)
+        returns = np.zeros(episodes)
         fitted_at = 0
         for episode in range(1, episodes + 1):
             returns[episode - 1] = run.play(ground)
@@ -80,12 +78,10 @@ class _Run:
         confidence: float,
         rng: np.random.Generator,
     ) -> None:
-        self._method, self._features, self._criterion, self._pooled = (
-            method,
-            features,
-            criterion,
-            pooled,
-        )
+        self._method = method
+        self._features = features
+        self._criterion = criterion
+        self._pooled = pooled
         self._horizon, self._stream = criterion.horizon or 1, new_stream(rng)
         self._planned = episodes * self._horizon, confidence
         self.moves = array("d")  # pair, reward, successor and step, for each in turn

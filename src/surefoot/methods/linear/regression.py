@@ -80,16 +80,12 @@ def fitted(
 
     discount, horizon, _ = criterion
     unit, (pairs, dimension) = paid.high - paid.low or 1.0, data.table.shape
-    reward, steps = (
-        (data.reward - paid.low) / unit,
-        horizon or ceil(-log(1e6) / log(discount or 1e-6)),
-    )
+    reward = (data.reward - paid.low) / unit
+    steps = horizon or ceil(-log(1e6) / log(discount or 1e-6))
     left = [discounted_steps(discount, n if horizon else inf) for n in range(steps, -1, -1)]
     check_matrices(1 if pooled else steps, dimension)
-    weights, inverses = (
-        np.zeros((horizon or 1, dimension)),
-        np.zeros((1 if pooled else steps, dimension, dimension)),
-    )
+    weights = np.zeros((horizon or 1, dimension))
+    inverses = np.zeros((1 if pooled else steps, dimension, dimension))
     values, transposed = np.zeros(pairs // data.actions + 1), data.table.T
     if not pooled:
         by_step = np.argsort(data.step, kind="stable")
@@ -98,10 +94,8 @@ def fitted(
         if not pooled or step == steps - 1:
             moves: Any = slice(None) if pooled else by_step[starts[step] : starts[step + 1]]
             pair, successor = data.pair[moves], data.successor[moves] % len(values)
-            counts, total = (
-                np.bincount(pair, minlength=pairs),
-                np.bincount(pair, reward[moves], pairs),
-            )
+            counts = np.bincount(pair, minlength=pairs)
+            total = np.bincount(pair, reward[moves], pairs)
             onward = csr_array((np.ones(len(pair)), (pair, successor)), shape=(pairs, len(values)))
             gram = transposed @ (data.table * counts[:, None]) + ridge * np.eye(dimension)
             inverse = inverses[0 if pooled else step] = np.linalg.inv(gram)

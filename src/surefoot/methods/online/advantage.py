@@ -109,11 +109,9 @@ class EarlySettledAdvantage(ModelFreeOnline):
     usual_scale = 0.5
 
     def learner(self, shop: Workshop) -> Stepwise:
-        H, L, start = (
-            shop.H if self.as_published else 1,
-            self.level(shop.L),
-            self.first_values(shop),
-        )
+        H = shop.H if self.as_published else 1
+        L = self.level(shop.L)
+        start = self.first_values(shop)
         rule = _EarlySettled(
             L,
             2 * sqrt(H**3 * L),

@@ -131,11 +131,9 @@ def _optimistic_q(rule: _Eager, planner: Planner, arena: Arena, step: int, pair:
         return float(top + lure * (most_left(arena, step) + rule.beyond - top))
     pair += line_at(arena, step)
     mean, variance = moments(planner.model, pair, 1.0, arena.discount, planner.upper, step + 1)
-    hope, width, borrowed = (
-        rule.weights[counted, 0],
-        rule.weights[counted, 1],
-        rule.weights[counted, 2],
-    )
+    hope = rule.weights[counted, 0]
+    width = rule.weights[counted, 1]
+    borrowed = rule.weights[counted, 2]
     return float(mean + hope * max(top - mean, 0.0) + width * sqrt(variance + borrowed))
 
 

@@ -47,10 +47,8 @@ class Planner(NamedTuple):
             *np.zeros((2, cells)),
             *np.zeros((2, pairs)),
         )
-        plays, visits = (
-            shop.table("plays", (pairs,)),
-            shop.table("visits", (shop.H + 1, shop.S + 1)),
-        )
+        plays = shop.table("plays", (pairs,))
+        visits = shop.table("visits", (shop.H + 1, shop.S + 1))
         return cls(rule, model, plays, visits, shop.by_state("upper"), np.zeros(shop.arena.pairs))
 
 

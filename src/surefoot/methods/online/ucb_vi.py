@@ -74,10 +74,8 @@ class UCBVIHoeffding(UCBVI):
 @implements(optimistic_q, _UCBVI)
 def _ucb_vi(rule: _UCBVI, planner: Planner, arena: Arena, step: int, pair: int) -> float:
     model, counted, H = planner.model, line_at(arena, step) + pair, len(arena.policy)
-    q, n = (
-        rule.ceiling[step, pair] if len(rule.ceiling) else most_left(arena, step),
-        model.n[counted],
-    )
+    q = rule.ceiling[step, pair] if len(rule.ceiling) else most_left(arena, step)
+    n = model.n[counted]
     if n > 0:
         mean, variance = moments(model, counted, 1.0, arena.discount, planner.upper, step + 1)
         doubt = 0.0
