@@ -5,11 +5,13 @@ python benchmarks/scale.py
 
 import multiprocessing
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +19,8 @@ from timing import peak_megabytes, timed
 
 import surefoot as sf
 
-EXAMPLE = str(Path(__file__).parents[1] / "examples" / "machine.csv")
+ROOT = Path(__file__).parents[1]
+README = (ROOT / "README.md").read_text()
 
 
 def large(problem, size, *settings):
@@ -67,22 +70,24 @@ def cores():
 
 
 def start_up():
-    print("\n| `surefoot solve` | First run, s | Later runs, s |\n|---|--:|--:|")
-    for arguments in (
-        [EXAMPLE, "--discount", "0.95"],
-        ["Taxi-v4", "--discount", "0.99"],
-        ["icu-sepsis", "--discount", "1"],
-        ["grid-world:100", "--discount", "0.999"],
+    print("\n| Command | First run, s | Later runs, s |\n|---|--:|--:|")
+    commands = {"The README's example": ["-c", README.split("```python")[1].split("```")[0]]}
+    for words in (
+        "solve machine.csv --discount 0.95",
+        "solve Taxi-v4 --discount 0.99",
+        "solve icu-sepsis --discount 1",
+        "solve grid-world:100 --discount 0.999",
+        "simulate garnet:100 --discount 0.9 --epsilon 0.1",
+        "explore FrozenLake-v1 --episodes 300",
     ):
-        with tempfile.TemporaryDirectory() as cache:
-            command, times = [sys.executable, "-m", "surefoot", "solve", *arguments], []
-            for _ in range(6):
-                started = time.perf_counter()
-                environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
-                subprocess.run(command, env=environment, check=True, capture_output=True)
-                times.append(time.perf_counter() - started)
-        shown = " ".join([Path(arguments[0]).name, *arguments[1:]])
-        print(f"| `{shown}` | {times[0]:.1f} | {np.median(times[1:]):.2f} |")
+        commands[f"`surefoot {words}`"] = ["-m", "surefoot", *words.split()]
+    for name, arguments in commands.items():
+        with tempfile.TemporaryDirectory() as folder:
+            shutil.copy(ROOT / "examples" / "machine.csv", folder)
+            place = {"cwd": folder, "env": {**os.environ, "NUMBA_CACHE_DIR": folder}}
+            run = partial(subprocess.check_output, [sys.executable, *arguments], **place)
+            times = [timed(run)[1] for _ in range(6)]
+        print(f"| {name} | {times[0]:.1f} | {np.median(times[1:]):.2f} |")
 
 
 if __name__ == "__main__":

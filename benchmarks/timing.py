@@ -1,5 +1,6 @@
 """The stopwatch and the memory gauge that the benchmarks share."""
 
+import ctypes
 import time
 from pathlib import Path
 
@@ -16,6 +17,7 @@ def timed(run, repeats=1):
 
 def peak_megabytes(run):
     """The outcome, and the most memory that it added (Linux only)."""
+    ctypes.CDLL(None).malloc_trim(0)  # or freed memory would be used again unseen
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = _megabytes("VmRSS")
     return run(), _megabytes("VmHWM") - before

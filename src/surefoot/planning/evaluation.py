@@ -24,10 +24,11 @@ class LinearSolver:
     """GMRES with incomplete factors, which are made fuller whenever they prove too weak.
 
     A chain that branches widely has costly factors and seldom needs them. There, runs of plain
-    sweeps stand in for them first, and whichever of the two fails hands over to the other.
+    sweeps stand in for them first, and whichever of the two fails hands over to the other. The
+    first run has `sweeps` sweeps.
     """
 
-    def __init__(self, rows: Rows, discount: float) -> None:
+    def __init__(self, rows: Rows, discount: float, sweeps: int = 0) -> None:
         states = rows.state_count
         self._discount = discount
         self._threshold = 0.0 if states <= EXACT_STATES else FIRST_THRESHOLD
@@ -35,7 +36,7 @@ class LinearSolver:
         self._room = max(len(rows.successor) // 2, SPARE_ENTRIES)
         self._most_steps = min(max(self._room // states, 5), MOST_STEPS)
         self._branches = states > EXACT_STATES and shape_of(rows) is Shape.TREE
-        self._factoring, self._sweeps = not self._branches, 0
+        self._factoring, self._sweeps = not self._branches, sweeps
 
     def multiply(self, chain: Chain, vector: Floats) -> Floats:
         return chain.multiply(self._discount, vector)

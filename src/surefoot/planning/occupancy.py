@@ -18,13 +18,14 @@ from surefoot.planning.graph import reachable
 
 ROUNDS = 30
 RESIDUAL = 1e-14  # of the size of the solution
+SWEEPS = 3  # a solve to full precision has many steps, and each costs more than the last
 
 
 class _VisitSolver(LinearSolver):
     """Solves (I - gP)' x = b."""
 
     def __init__(self, rows: Rows, discount: float) -> None:
-        super().__init__(rows, discount)
+        super().__init__(rows, discount, SWEEPS)
         self._acting, self._transposed = rows.acting, rows.matrix().T
 
     def multiply(self, chain: Chain, vector: Floats) -> Floats:
@@ -44,7 +45,7 @@ def chain_values(chain: Rows, discount: float) -> Floats:
     """With no bounds, for estimates. At discount 1 the chain must end for certain."""
     reward = np.zeros(chain.state_count)
     reward[chain.acting] = chain.reward
-    return _solved(LinearSolver(chain, discount), chain, reward)
+    return _solved(LinearSolver(chain, discount, SWEEPS), chain, reward)
 
 
 def _solved(solver: LinearSolver, chain: Rows, right_side: Floats) -> Floats:
@@ -53,9 +54,11 @@ def _solved(solver: LinearSolver, chain: Rows, right_side: Floats) -> Floats:
     solution = np.zeros(len(choice))
     for _ in range(ROUNDS):
         residual = right_side - solver.multiply(system, solution)
-        if np.abs(residual).sum() <= RESIDUAL * np.sqrt(chain.longest + 1) * np.abs(solution).sum():
+        left = np.abs(residual).sum()
+        allowed = RESIDUAL * np.sqrt(chain.longest + 1) * np.abs(solution).sum()
+        if left <= allowed:
             return solution
-        solution += solver.solve(system, residual, order, 1e-8)
+        solution += solver.solve(system, residual, order, max(1e-8, 0.05 * allowed / left))
     raise NotConvergedError("The chain mixes too slowly to be solved in float64.")
 
 
