@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numba
 import numpy as np
+import polars as pl
 import pytest
 from numba.core.registry import CPUDispatcher
 
@@ -188,3 +189,12 @@ def test_what_cannot_fit_is_refused(request_, monkeypatch):
     monkeypatch.setattr(memory, "total_memory", lambda: 10**9)
     with pytest.raises(sf.InputError, match=r"GB of memory, but there is only 1\.0 GB"):
         request_()
+
+
+@pytest.mark.parametrize("name", ["policy.csv", "policy.parquet"])
+def test_a_small_file_of_too_many_rows_is_refused(name, tmp_path, monkeypatch):
+    zeros = np.zeros(10**6, np.int8)
+    sf.write_table(pl.DataFrame({"state": zeros, "action": zeros}), tmp_path / name)
+    monkeypatch.setattr(memory, "total_memory", lambda: 10**8)
+    with pytest.raises(sf.InputError, match=rf"rows of {name} would need about 0\.2 GB"):
+        sf.read_policy(tmp_path / name)

@@ -14,6 +14,7 @@ import polars as pl
 
 from surefoot.core.errors import InputError
 from surefoot.core.frames import is_frame, to_polars
+from surefoot.core.memory import require_memory
 from surefoot.core.types import Indices
 from surefoot.formats.grids import MOST_BYTES, Grid, Wanted, text_grid
 from surefoot.formats.paths import contents, path_of
@@ -21,6 +22,7 @@ from surefoot.formats.workbooks import workbook_grid
 
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+BYTES_A_ROW = 240  # at the peak, on the way to a model or a policy
 
 
 @dataclass
@@ -79,9 +81,16 @@ def _whole_table(source: Any, wanted: Wanted, sheet: str | None) -> Table:
         return tidied(path.name, workbook_grid(data, path.name, wanted, sheet), typed=False)
     if suffix in PARQUET:
         with reading_parquet(path.name):
-            frame = pl.read_parquet(io.BytesIO(data))
+            scan = pl.scan_parquet(io.BytesIO(data))
+            _require_room(path.name, data, scan.select(pl.len()).collect().item())
+            frame = scan.collect()
         return tidied(path.name, _frame_grid(frame, 1), typed=True)
+    _require_room(path.name, data, data.count(b"\n"))
     return tidied(path.name, text_grid(data, path.name, wanted), typed=False)
+
+
+def _require_room(name: str, data: bytes, rows: int) -> None:
+    require_memory(2 * len(data) + BYTES_A_ROW * rows, f"Reading the {rows:,} rows of {name}")
 
 
 @contextmanager
