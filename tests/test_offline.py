@@ -387,3 +387,29 @@ def test_the_command_line_and_the_report(tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["estimates"]["doubly_robust"] > 0
     assert main(["learn", str(tmp_path / "*.csv"), *options, "--out", str(log)]) == 1
     assert "overwrite an input" in capsys.readouterr().err
+
+
+def test_a_table_serves_as_a_log():
+    rows = logged(model(), 200)
+    direct, read = (sf.learn_offline(given, 0.7) for given in (rows, sf.read_log(rows)))
+    assert direct.to_frame().equals(read.to_frame())
+
+
+def test_a_plot_puts_bins_between_their_edges():
+    rng = np.random.default_rng(0)
+    columns = {"age": rng.uniform(20, 60, 400), "action": rng.integers(2, size=400)}
+    rows = pl.DataFrame(columns).with_columns(episode=pl.int_range(400) // 4, reward=1.0)
+    log = sf.read_log(rows, state="age", bins={"age": 10}, ends="terminated")
+    assert sf.learn_offline(log, 0.7).plot().axes[0].get_xlim() == (20, 60)
+
+
+def test_the_summary_tells_a_new_action_from_a_firmer_habit():
+    plays = {"a": ["good"] * 300 + ["bad"] * 100, "b": ["good"] * 100 + ["bad"] * 300}
+    rows = pl.DataFrame(
+        [(s, a) for s in plays for a in plays[s]], ["state", "action"], orient="row"
+    )
+    rows = rows.with_columns(
+        episode=pl.int_range(800), reward=pl.col("action") == "good", terminated=True
+    )
+    said = repr(sf.learn_offline(rows.cast({"reward": float}), 0.7))
+    assert "2 of 2 states; in 1 of them, the commonest action stays the same" in said

@@ -58,3 +58,23 @@ def test_icu_sepsis_has_its_published_values():
 def test_bad_sizes_are_refused(build, size):
     with pytest.raises(sf.InputError):
         build(size)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("inventory", {"max_demand": 10**6}),
+        ("inventory", {"capacity": 10**7, "max_order": 10**6}),
+        ("hard_tree", {"depth": 10**9}),
+        ("hard_w", {"actions": 10**11}),
+        ("combination_lock", {"actions": 10**11}),
+        ("soccer", {"width": 1000, "height": 1000}),
+        ("pursuit_evasion", {"size": 1000}),
+        ("bandit", {"means": []}),
+        ("bandit", {"means": [0.5, 1.5]}),
+        ("bandit", {"means": [[0.5]]}),
+    ],
+)
+def test_impossible_problems_are_refused_before_they_are_built(name, settings):
+    with pytest.raises(sf.InputError):
+        getattr(problems, name)(**settings)

@@ -109,3 +109,19 @@ def test_printed_bounds_are_still_bounds():
     assert (
         float(lower) <= result.certificate.lower[0] <= result.certificate.upper[0] <= float(upper)
     )
+
+
+def test_a_certificates_gap_is_rounded_up():
+    certificate = sf.Certificate(np.zeros(1), np.array([0.12301]), None, True, ())
+    assert repr(certificate) == "Certificate(gap=0.124, confidence=1)"
+
+
+def test_a_call_may_name_its_own_start():
+    mdp = problems.grid_world(5, slip=0)
+    assert sf.solve(mdp, discount=1, start=(3, 2)).start_value == pytest.approx(-3)
+    assert sf.solve(mdp, discount=1).start_value == pytest.approx(-8)
+
+
+def test_a_result_with_no_trace_has_only_values_and_a_policy_to_plot():
+    result = sf.learn_from_simulator(problems.river_swim(), 0.9, samples=1200, method="q-learning")
+    assert [axes.get_title(loc="left") for axes in result.plot().axes][1:] == ["Policy"]

@@ -213,3 +213,13 @@ def test_labels_stay_text_in_a_plot(samples, tmp_path):
     legend = figure.axes[0].get_legend()
     shown = legend.texts if legend else figure.axes[0].get_xticklabels()
     assert [text.get_text().partition(":")[0] for text in shown] == names
+
+
+def test_a_slope_along_the_discount_is_a_power_of_its_reach():
+    rows = [
+        {"problem": "p", "method": "m", "discount": 1 - 1 / reach, "seed": seed, "error": reach**2}
+        for reach in (2, 10, 50)
+        for seed in range(3)
+    ]
+    (curve,) = sf.Study.of(rows, ["discount"], None).curves("error")
+    assert curve.slope == pytest.approx(2)

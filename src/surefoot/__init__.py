@@ -47,7 +47,7 @@ from surefoot.verbs.solve import solve
 from surefoot.verbs.spread import spread
 from surefoot.verbs.to_gymnasium import to_gymnasium
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "KL",

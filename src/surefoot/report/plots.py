@@ -146,6 +146,8 @@ def overview(found: Findings) -> Figure:
             _rows_along(panels[-1, 1], scales[0], found.evidence)
         else:
             panels[-1, 1].remove()
+            if panels[-1, 0] in figure.axes:
+                panels[-1, 0].set_subplotspec(panels[0, 0].get_gridspec()[-1, :])
     return figure
 
 
