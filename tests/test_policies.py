@@ -185,3 +185,17 @@ def test_one_long_rollout_pays_the_average_cost():
     assert log["cost"].mean() == pytest.approx(
         sf.evaluate(MACHINE, RULE, average=True).values[0], rel=0.01
     )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_occupancy_of_a_chain_that_seldom_ends(seed):
+    rng, states = np.random.default_rng(seed), 200
+    P = np.zeros((states + 1, 1, states + 1))
+    P[:, 0, -1] = np.append(0.001 * (rng.random(states) < 0.1), 1)
+    for state in range(states):
+        onward = rng.choice(states, 2, replace=False)
+        P[state, 0, onward] = rng.dirichlet([1, 1]) * (1 - P[state, 0, -1])
+    table = sf.MDP(P, np.ones(states + 1)).to_frame().filter(pl.col("state") < states)
+    mdp = sf.read_model(table.with_columns(terminated=pl.col("next_state") == states), start=0)
+    steps = np.linalg.solve(np.eye(states) - P[:-1, 0, :-1], np.ones(states))[0]
+    assert sf.occupancy(mdp, lambda _: 0, discount=1)["occupancy"].sum() == pytest.approx(steps)

@@ -1,10 +1,12 @@
 """Evaluate policies by solving (I - gP) V = r, for chains on which sweeps converge slowly."""
 
 from functools import partial
+from math import sqrt
 
 import numpy as np
 
 from surefoot.core.rows import Rows
+from surefoot.core.threads import dot
 from surefoot.core.types import Floats, Indices
 from surefoot.planning.chain import Chain
 from surefoot.planning.elimination import Factors, eliminate, substitute
@@ -17,6 +19,7 @@ FIRST_FILL = 16  # entries per state in the factors, beyond twice the chain's ow
 MOST_STEPS = 24  # between restarts
 MOST_CYCLES = 4
 FIRST_SWEEPS, MOST_SWEEPS = 16, 128  # in the place of factors
+NEARLY_SINGULAR = 1e6  # an inverse pivot
 SPARE_ENTRIES = 20_000_000  # workspace that even a small model may use
 
 
@@ -71,6 +74,10 @@ class LinearSolver:
         factors = eliminate(chain, self._discount, order, self._threshold, capacity)
         precondition = partial(self.substitute, factors)
         solution, left = gmres(multiply, precondition, right_side, reduction, self._most_steps)
+        # Without a discount, dropped moves can close a loop. GMRES then misjudges what is left.
+        if solution.any() and factors.inverse_pivot.max() > NEARLY_SINGULAR:
+            residual = right_side - multiply(solution)
+            left = _share(residual, right_side)
         if left > max(reduction, 0.01):
             self._threshold /= 4
             self._fill = min(2 * self._fill, len(order))
@@ -83,6 +90,12 @@ class LinearSolver:
         for _ in range(self._sweeps):
             total = total + (vector - self.multiply(chain, total))
         return total
+
+
+def _share(part: Floats, whole: Floats) -> float:
+    """The ratio of their lengths."""
+    part, whole = (vector / np.abs(whole).max() for vector in (part, whole))
+    return sqrt(dot(part, part) / dot(whole, whole))
 
 
 def rising_order(values: Floats, previous: Indices | None = None) -> Indices:
