@@ -319,6 +319,23 @@ def test_cells_after_a_whole_number_are_not_part_of_it(more, first, second, tabl
     assert [row[-1] for row in outcomes(sf.read_model(path))] == [1, 7]
 
 
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [("reason", ["1", "other"]), ("change", ["-5", "120", "-1"]), ("room", ["101", "a", "", "b"])],
+)
+def test_many_full_rows_have_no_split_number(header, cells, table_file):
+    rows = [f"a,{i},a,1,{i},{cells[i % len(cells)]}" for i in range(30)]
+    mdp = sf.read_model(table_file("\n".join([f"{HEADER},{header}", *rows])))
+    assert sorted(row[-1] for row in outcomes(mdp)) == list(range(30))
+
+
+@pytest.mark.parametrize(("others", "end"), [("", "1,200"), (",", "1,200,"), (",ok", "1,200,ok")])
+def test_a_split_number_among_many_rows(others, end, table_file):
+    rows = [f"a,{i},a,1,{i}{others}" for i in range(30)]
+    with pytest.raises(sf.InputError, match=r"Row 32 .*runs into"):
+        sf.read_model(table_file("\n".join([f"{HEADER},note", *rows, f"a,x,a,1,{end}"])))
+
+
 def test_a_label_is_not_cut_at_its_comma(table_file):
     with pytest.raises(sf.InputError, match=r"Row 2 .*more cells"):
         sf.read_policy(table_file("state,action\na,run, fast\nb,run\n"))
@@ -394,3 +411,13 @@ def test_a_lone_component_answers_without_its_tuple(table_file):
     mdp = sf.read_model(table_file(CLEAN.replace("state", "state_id")))
     policy = table_file("state,action\ncafé,go\nshut,open", "policy.csv")
     assert sf.evaluate(mdp, policy, horizon=1).value("café") == pytest.approx(1234)
+
+
+def test_a_formula_may_come_to_0_where_its_column_has_values(tmp_path):
+    with Workbook(tmp_path / "m.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, HEADER.split(","))
+        for row, value in enumerate((0, 5), 1):
+            sheet.write_row(row, 0, ["a", row, "a", 1])
+            sheet.write_formula(row, 4, f"=2+{value - 2}", None, value)
+    assert [row[-1] for row in outcomes(sf.read_model(tmp_path / "m.xlsx"))] == [0, 5]

@@ -110,10 +110,12 @@ def grid_under(header: Header, rows: str, name: str, wanted: Wanted, above: int)
     if '"' in body and any(column.str.contains(swallowed).any() for column in cells):
         raise _malformed(name, body, separator, above)
     grid = Grid(headers + [""] * spare, cells.slice(1), above + 1, separator)
-    if (row := first_split_row(headers, grid.cells, rows, separator, wanted.recognise)) is not None:
+    row = first_split_row(headers, grid.cells, rows, separator, wanted.recognise, above)
+    if row is not None:
         raise InputError(
             f"Row {above + 1 + row} of {name} has more cells than the header, or a number that "
-            f"runs into the next column. Put quotation marks around a cell with {separator!r}."
+            f"runs into the next column. Put quotation marks around a cell with {separator!r}, "
+            "or around a number that only happens to follow another."
         )
     return grid._replace(trimmed=_needs_no_trimming(body, separator))
 

@@ -19,7 +19,7 @@ MOST_CELLS = 100_000_000  # from A1 to a sheet's last row and column; blank ones
 
 _CELL = rb'<c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>'
 _RANGE = rb'ref="([A-Z]{1,3})(\d{1,9}):([A-Z]{1,3})(\d{1,9})"'
-_WITHOUT_VALUE = rb"<f\b[^>]*(?:/>|>[^<]*</f>)(?:<v>0?</v>|<v ?/>)?</c>"
+_FORMULA = rb"<f\b[^>]*(?:/>|>[^<]*</f>)(?:<v>([^<]*)</v>|<v ?/>)?</c>"
 
 
 def workbook_grid(data: bytes, name: str, wanted: Wanted, sheet: str | None) -> Grid:
@@ -141,8 +141,12 @@ class _Workbook:
             )
 
     def _require_values(self, xml: bytes, columns: list[str], above: int) -> None:
-        for letters, row in re.findall(_CELL + _WITHOUT_VALUE, xml):
-            if str(_position(letters) - 1) in columns and int(row) > above:
+        """A library stores 0 for want of a value, unless it has been given the column's values."""
+        formulas = re.findall(_CELL + _FORMULA, xml)
+        given = {letters for letters, _, value in formulas if value not in (b"", b"0")}
+        for letters, row, value in formulas:
+            is_missing = not value or (value == b"0" and letters not in given)
+            if is_missing and str(_position(letters) - 1) in columns and int(row) > above:
                 raise InputError(
                     f"Cell {(letters + row).decode()} of {self._name} holds a formula that was "
                     "never calculated. Open the workbook in a spreadsheet, recalculate and save it."
