@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
 from itertools import pairwise
 
 import polars as pl
@@ -32,12 +31,6 @@ def first_split_row(
     columns, last = cells.get_columns(), max(i for i, h in enumerate(headers) if h.strip())
     wrong = [c.str.contains(_NUMBER) for c in columns[last + 1 :] if c.null_count() < len(c)]
     spilt = pl.Series([False])
-    widths = cache(lambda: _widths(text, separator, len(cells)))
-
-    def may_lack_cells() -> bool:
-        """If so, a split row need not be too long."""
-        return above + len(cells) <= FEW_ROWS or widths().is_between(2, last).any()
-
     if spare := columns[len(headers) :]:
         spilt = pl.select(pl.any_horizontal(c.str.contains(r"\S") for c in spare)).to_series()
         if is_read(headers[last]):  # a remark may follow a number, but a label may have been cut
@@ -60,9 +53,12 @@ def first_split_row(
         if is_read(headers[j]) or are_numbers:  # numbers belong there
             split = thousands & spilt
         elif split.any():
+            widths = _widths(text, separator, len(cells))
             is_odd = for_notes or thousands.sum() == tail.sum() <= after.count() / 2
-            if not (is_odd and not any(map(is_read, headers[j:])) and may_lack_cells()):
-                split &= spilt | _longer_than_others(widths(), len(headers), len(cells))
+            # A split row is not too long if its writer left out the cells that follow.
+            may_lack_cells = above + len(cells) <= FEW_ROWS or widths.is_between(2, last).any()
+            if not is_odd or not may_lack_cells or any(map(is_read, headers[j:])):
+                split &= spilt | _longer_than_others(widths, len(headers), len(cells))
         if split.any() and f"{before.filter(split)[0]},{after.filter(split)[0]}" in text:
             wrong.append(split)  # neither is in quotation marks
     return min((int(rows.arg_true()[0]) for rows in wrong if rows.any()), default=None)

@@ -1,16 +1,14 @@
 """Evaluate policies by solving (I - gP) V = r, for chains on which sweeps converge slowly."""
 
 from functools import partial
-from math import sqrt
 
 import numpy as np
 
 from surefoot.core.rows import Rows
-from surefoot.core.threads import dot
 from surefoot.core.types import Floats, Indices
 from surefoot.planning.chain import Chain
 from surefoot.planning.elimination import Factors, eliminate, substitute
-from surefoot.planning.gmres import gmres
+from surefoot.planning.gmres import gmres, norm
 from surefoot.planning.graph import Shape, shape_of
 
 EXACT_STATES = 100  # up to this many, nothing is dropped from the factors
@@ -75,9 +73,8 @@ class LinearSolver:
         precondition = partial(self.substitute, factors)
         solution, left = gmres(multiply, precondition, right_side, reduction, self._most_steps)
         # Without a discount, dropped moves can close a loop. GMRES then misjudges what is left.
-        if solution.any() and factors.inverse_pivot.max() > NEARLY_SINGULAR:
-            residual = right_side - multiply(solution)
-            left = _share(residual, right_side)
+        if factors.inverse_pivot.max() > NEARLY_SINGULAR and solution.any():
+            left = norm(right_side - multiply(solution)) / norm(right_side)
         if left > max(reduction, 0.01):
             self._threshold /= 4
             self._fill = min(2 * self._fill, len(order))
@@ -90,12 +87,6 @@ class LinearSolver:
         for _ in range(self._sweeps):
             total = total + (vector - self.multiply(chain, total))
         return total
-
-
-def _share(part: Floats, whole: Floats) -> float:
-    """The ratio of their lengths."""
-    part, whole = (vector / np.abs(whole).max() for vector in (part, whole))
-    return sqrt(dot(part, part) / dot(whole, whole))
 
 
 def rising_order(values: Floats, previous: Indices | None = None) -> Indices:

@@ -38,6 +38,11 @@ def gmres(
     return precondition(_combine(basis, triangle, scale * projected[:steps])), left
 
 
+def norm(vector: Floats) -> float:
+    """The length by which `gmres` measures a residual."""
+    return _normalise(vector, np.empty(len(vector)))
+
+
 @kernel
 def _normalise(vector: Floats, unit: Floats) -> float:
     """Write the vector's direction to `unit`, and return its length."""
